@@ -1,0 +1,1 @@
+"""Every private TensorFlow and Keras name that inscope uses, one file a topic."""
