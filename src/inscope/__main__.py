@@ -1,0 +1,8 @@
+"""`python -m inscope`."""
+
+import sys
+
+from inscope._cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())
