@@ -1,0 +1,39 @@
+"""Turn what TensorFlow and protobuf raise about a damaged model into a LoadError."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+import tensorflow as tf
+from google.protobuf.message import DecodeError
+
+from inscope.errors import LoadError
+
+_SYMPTOMS = (
+    ValueError,
+    TypeError,
+    LookupError,
+    OverflowError,
+    NotImplementedError,
+    OSError,
+    DecodeError,
+    tf.errors.OpError,
+)
+
+
+def one_line(error: BaseException, limit: int = 400) -> str:
+    text = error.message if isinstance(error, tf.errors.OpError) else str(error)
+    # A failure inside a function starts with a Python stack, and ends with the cause.
+    if "Detected at node" in text:
+        text = text.strip().rpartition("\n\n")[2]
+    text = " ".join(text.split())
+    return text if len(text) <= limit else text[:limit] + "..."
+
+
+@contextlib.contextmanager
+def blaming(subject: object, verb: str = "convert") -> Iterator[None]:
+    try:
+        yield
+    except _SYMPTOMS as error:
+        raise LoadError(f"Cannot {verb} {subject}: {one_line(error)}") from error
