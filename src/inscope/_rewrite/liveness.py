@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from inscope._rewrite.lowering import comprehension_body
 from inscope._rewrite.summary import Comprehension, Summarizer
 
 Names = frozenset[str]
@@ -168,7 +169,12 @@ class Liveness:
                 for operand in reversed(node.comparators[1:]):
                     live = self._value(operand, live, exits) | end
                 return self._value(node.left, self._value(node.comparators[0], live, exits), exits)
-        if isinstance(node, Comprehension | ast.Lambda | ast.Dict):
+        if isinstance(node, Comprehension):
+            # It may make no trips, so it kills nothing, but it need not read what it binds.
+            inside = Liveness(self._summarizer, comprehension_body(node, lazy=False))
+            live |= summary.reads - (summary.walruses - inside.at_entry)
+            return self._value(node.generators[0].iter, live, exits)
+        if isinstance(node, ast.Lambda | ast.Dict):
             return self._unordered(node, live, exits)
         return self._parts(node, live, exits)
 

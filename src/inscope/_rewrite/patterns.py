@@ -54,11 +54,15 @@ def _positional_names(cls: type, count: int) -> tuple[str | None, ...]:
     """None stands for the subject itself, as in `case int(n)`."""
     if not count:
         return ()
-    names = getattr(cls, "__match_args__", (None,) if issubclass(cls, _MATCH_THEMSELVES) else ())
+    default = (None,) if issubclass(cls, _MATCH_THEMSELVES) else ()
+    names = getattr(cls, "__match_args__", default)
     if type(names) is not tuple:
         kind = type(names).__name__
         raise TypeError(f"{cls.__name__}.__match_args__ must be a tuple (got {kind})")
     if count > len(names):
         allowed = f"{len(names)} positional sub-pattern{'' if len(names) == 1 else 's'}"
         raise TypeError(f"{cls.__name__}() accepts {allowed} ({count} given)")
+    for name in names[:count]:
+        if names is not default and not isinstance(name, str):
+            raise TypeError(f"__match_args__ elements must be strings (got {type(name).__name__})")
     return names[:count]

@@ -12,7 +12,7 @@ from inscope._rewrite.assembly import Linker, compile_in_context
 from inscope._rewrite.emitter import Unit
 from inscope._rewrite.errors import RewriteError
 from inscope._rewrite.functions import rewrite_outermost
-from inscope._rewrite.source import Sources
+from inscope._rewrite.source import Definition, Sources
 from inscope._rewrite.summary import Summarizer
 from inscope._rewrite.verification import verified_definition
 
@@ -78,8 +78,7 @@ class Rewriter:
         with warnings.catch_warnings():
             # Python gave its warnings about this source when it first compiled it.
             warnings.simplefilter("ignore")
-            source = self._sources.read(code, function.__globals__)
-            node, owner = verified_definition(source, code)
+            node, owner = self._find(function)
             unit = Unit(Summarizer(owner), code.co_freevars)
             definition = rewrite_outermost(unit, node, function)
             try:
@@ -91,3 +90,11 @@ class Rewriter:
         for produced in linker.produced:
             self._produced[produced] = None
         return rewritten
+
+    def _find(self, function: types.FunctionType) -> Definition:
+        code, namespace = function.__code__, function.__globals__
+        try:
+            return verified_definition(self._sources.read(code, namespace, refresh=False), code)
+        except RewriteError:
+            # The cached text may be older than the function, whose module was reloaded.
+            return verified_definition(self._sources.read(code, namespace, refresh=True), code)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ast
 import linecache
+import re
 import sys
 import types
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from inscope._rewrite.errors import RewriteError
+
+_OPTION_WITH_VALUE = re.compile(r"-[a-zA-Z]*?([cmWX])(.*)", re.DOTALL)
 
 
 class Definition(NamedTuple):
@@ -38,8 +41,9 @@ class Sources:
     def __init__(self) -> None:
         self._parsed: dict[str, tuple[list[str], Source]] = {}
 
-    def read(self, code: types.CodeType, namespace: dict[str, Any]) -> Source:
-        lines = _lines(code.co_filename, namespace)
+    def read(self, code: types.CodeType, namespace: dict[str, Any], *, refresh: bool) -> Source:
+        """With `refresh`, a file that has changed since `linecache` read it is read again."""
+        lines = _lines(code.co_filename, namespace, refresh)
         if not lines:
             raise RewriteError(f"its source is not available (it comes from {code.co_filename})")
         known = self._parsed.get(code.co_filename)
@@ -54,11 +58,13 @@ def first_line(node: ast.stmt | ast.expr) -> int:
     return decorators[0].lineno if decorators else node.lineno
 
 
-def _lines(filename: str, namespace: dict[str, Any]) -> list[str]:
+def _lines(filename: str, namespace: dict[str, Any], refresh: bool) -> list[str]:
+    if filename == "<string>" and (program := _command_line_program()):
+        return program
     if filename.startswith("<frozen "):
         filename = namespace.get("__file__") or filename
-    if filename == "<string>" and sys.argv[:1] == ["-c"]:
-        return _command_line_program()
+    if refresh:
+        linecache.checkcache(filename)
     return linecache.getlines(filename, namespace)
 
 
@@ -66,9 +72,13 @@ def _command_line_program() -> list[str]:
     """The program of `python -c`. It follows the option, or is joined to it as in `-cpass`."""
     arguments = iter(sys.orig_argv[1:])
     for argument in arguments:
-        options, found, joined = argument.partition("c")
-        if found and options.startswith("-") and not set(options[1:]) & set("-WXm"):
-            return [joined or next(arguments, "")]
+        if not argument.startswith("-"):
+            break
+        option = _OPTION_WITH_VALUE.fullmatch(argument)
+        if option:
+            value = option[2] or next(arguments, "")
+            if option[1] in "cm":
+                return [value] if option[1] == "c" else []
     return []
 
 

@@ -33,7 +33,7 @@ class Variables:
                 enclosed.add(self.first_parameter)
 
         # A block that read an unbound local natively would get NameError, not UnboundLocalError.
-        maybe_unbound = summary.deletes | (self.liveness.at_entry - self.parameters - enclosed)
+        maybe_unbound = summary.deletes | (self.liveness.at_entry - self.parameters)
         in_blocks = set(self._bound_in_blocks(body)) | summary.walruses
         # Those that are read through `local`, and those that are given to `enter`.
         self.guarded = self.locals & (in_blocks | summary.rebound | maybe_unbound)
