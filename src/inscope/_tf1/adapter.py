@@ -75,6 +75,8 @@ def _convert_in_place(stock: Any, export_dir: Any, tags: Any) -> None:
         raise next(iter(refusals.values()))
     for key, refusal in refusals.items():
         _warn(f"The signature {key!r}", refusal, stacklevel=4)
+    for signature in signatures.values():
+        signature.checks_shapes = False  # as the stock ones do not
     model = Model(state, {**stock.signatures, **signatures})
     # Checkpoints number the variables, so the stock object's keep their places.
     variables = {id(variable): variable for variable in (*stock.variables, *model.variables)}

@@ -29,6 +29,11 @@ def restoring_nodes(meta: MetaGraph) -> list[Node]:
     return [node for node in restore.values() if node.op in (*ASSIGNS, "LookupTableImportV2")]
 
 
+def is_needed(meta: MetaGraph) -> bool:
+    local = meta.variables_in("local_variables")
+    return any(node.name not in local for node in meta.variables) or bool(restoring_nodes(meta))
+
+
 def read_by_name(meta: MetaGraph, prefix: str) -> dict[str, Any]:
     """For a graph without a Saver, such as a Hub module's."""
     stored = dict(tf.train.list_variables(prefix))

@@ -72,9 +72,11 @@ def _run_original(
     fetches = [str(ref) for ref in interface.fetches]
     problems = []
     for size, integer in _GUESSES:
-        inputs = _sample(interface.input_specs, size, integer)
-        feeds = dict(zip(map(str, interface.feeds), inputs.values(), strict=True))
         with _original(state, interface) as session:
+            # The imported graph also knows the shapes that the file does not record.
+            fed = [session.graph.get_tensor_by_name(str(ref)) for ref in interface.feeds]
+            inputs = _sample(dict(zip(interface.input_specs, fed, strict=True)), size, integer)
+            feeds = dict(zip(fed, inputs.values(), strict=True))
             try:
                 expected = session.run(fetches, feeds, options=options)
             except tf.errors.DeadlineExceededError:
@@ -84,7 +86,9 @@ def _run_original(
                 continue
             # Dropout that is switched off leaves a random op, but the outputs repeat.
             for _ in range(_REPEATS if may_be_random else 0):
-                if not all(map(np.array_equal, expected, session.run(fetches, feeds, options))):
+                if not all(
+                    map(np.array_equal, expected, session.run(fetches, feeds, options=options))
+                ):
                     raise _NotComparable("its outputs are random")
             return inputs, expected
     raise _NotComparable(f"it rejects every sample input ({problems[0]})")
@@ -147,7 +151,7 @@ def _graph_def(state: State, needed: Graph) -> Any:
 
 def _restore(session: Any, state: State, restoring: list[str], needed: Graph) -> None:
     prefix = state.meta.file.checkpoint
-    if prefix is None or not (restoring or state.meta.variables):
+    if prefix is None or not checkpoints.is_needed(state.meta):
         return
     with checkpoints.opened(prefix) as path:
         if restoring:

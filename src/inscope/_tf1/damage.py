@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator
 
 import tensorflow as tf
@@ -22,11 +23,14 @@ _SYMPTOMS = (
 )
 
 
+_STACK_LINE = re.compile(r"^(Detected at node|Node: |Graph execution error|[ \t]).*$", re.MULTILINE)
+
+
 def one_line(error: BaseException, limit: int = 400) -> str:
     text = error.message if isinstance(error, tf.errors.OpError) else str(error)
-    # A failure inside a function starts with a Python stack, and ends with the cause.
+    # A failure inside a graph comes wrapped in the Python stack that built the op.
     if "Detected at node" in text:
-        text = text.strip().rpartition("\n\n")[2]
+        text = _STACK_LINE.sub("", text)
     text = " ".join(text.split())
     return text if len(text) <= limit else text[:limit] + "..."
 

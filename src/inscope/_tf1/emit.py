@@ -25,7 +25,7 @@ from inscope.errors import LoadError
 # Called once for each node that is emitted, for those who show progress.
 on_node: ContextVar[Callable[[], None] | None] = ContextVar("on_node", default=None)
 
-_REWRITES = {**fused.REWRITES, **retired.REWRITES}
+REWRITES = {**fused.REWRITES, **retired.REWRITES}
 
 
 class Emitter:
@@ -107,16 +107,16 @@ class Emitter:
             return inputs
         if node.op == "StopGradient" and isinstance(inputs[0], Flow):
             raise LoadError(f"{node} cannot be converted: it stops a TensorArray's flow.")
-        if (outputs := variables.apply(node, inputs)) is not None:
-            return outputs
+        if (results := variables.apply(node, inputs)) is not None:
+            return results
         return self._operation(node, inputs)
 
     def _operation(self, node: Node, inputs: list[Any]) -> Sequence[Any]:
         tensors = [as_tensor(value) for value in inputs]
         if node.op == CUSTOM_GRADIENT:
             return tensors[: node.attrs["results"].i]
-        if node.op in _REWRITES:
-            return _REWRITES[node.op](node, *tensors)
+        if node.op in REWRITES:
+            return REWRITES[node.op](node, *tensors)
         attrs, name = ops.public_attrs(node), node.name.replace("|", "/")
         try:
             operation = compat.create_op(node.op, tensors, attrs, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -136,10 +137,12 @@ def likely_outputs(meta: MetaGraph) -> list[str]:
 
     model = [node for node in meta.graph.values() if not is_bookkeeping(node.name)]
     read = {name for node in model for name in node.sources()}
+    varying = _downstream(meta, likely_inputs(meta)) or meta.graph.keys()
     candidates = [
         node
         for node in model
         if node.name not in read
+        and node.name in varying
         and node.inputs
         and not (ops.ref_inputs(node) or ops.is_stateful(node))
         and meta.output_dtypes(node) != []
@@ -152,6 +155,19 @@ def likely_outputs(meta: MetaGraph) -> list[str]:
         and not node.name.endswith(("/switch_t", "/switch_f", "/pred_id", "/read"))
     ]
     return [f"{node.name}:0" for node in reversed(likely or candidates)]
+
+
+def _downstream(meta: MetaGraph, tensors: list[str]) -> set[str]:
+    readers = defaultdict(list)
+    for node in meta.graph.values():
+        for ref in node.inputs:
+            readers[ref.node].append(node.name)
+    reached = set()
+    pending = [Ref.parse(name).node for name in tensors]
+    while pending:
+        reached.add(name := pending.pop())
+        pending += readers.pop(name, [])
+    return reached
 
 
 def _suggestions(meta: MetaGraph) -> str:

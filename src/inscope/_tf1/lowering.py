@@ -130,7 +130,7 @@ class _Flattener:
             return
         inputs = self.gather(f"{node.name}|inputs", node.inputs, node.controls)
         if node.op in _WHILES:
-            self.loop(node.name, *callees, inputs=inputs)
+            self.loop(node.name, callees[0], callees[1], inputs)
         elif node.op in _IFS or node.op in _CASES:
             if not inputs:
                 raise LoadError(f"The graph is damaged: {node} has nothing to choose by.")

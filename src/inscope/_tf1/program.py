@@ -34,7 +34,7 @@ class Program:
         self.graph = flat_subgraph(graph, library, [r.node for r in self.fetches] + [*targets], fed)
         _check_ops(self.graph)
         self.handles = Handles(self.graph)
-        self.scopes = Scopes(self.graph)
+        self.scopes = Scopes(self.graph, self.fetches)
         for ref in self.fetches:
             if any(step.is_frame for step in self.scopes.of(ref)):
                 raise malformed(self.graph[ref.node], "is inside a loop, so it cannot be an output")
@@ -72,7 +72,8 @@ def _check_ops(graph: Graph) -> None:
     for node in graph.values():
         if reason := _why_unsupported(node):
             raise LoadError(
-                f"{node} cannot be converted: {reason}. Choose inputs and outputs that leave it out."
+                f"{node} cannot be converted: {reason}. "
+                "Choose inputs and outputs that leave it out."
             )
 
 

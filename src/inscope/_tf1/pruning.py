@@ -33,6 +33,7 @@ def trace_pruned(state: State, graph: Any, feeds: Any, fetches: Any, stock: Any)
     specs = [tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in fed]
     concrete = compat.stock_function(pruned, "pruned").get_concrete_function(*specs)
     compat.copy_argument_names(stock, concrete)
+    concrete.owned = state.owned  # or they would die with the model
     return concrete
 
 

@@ -40,8 +40,9 @@ def forward_sources(graph: Graph, node: Node) -> Iterable[str]:
 class Scopes:
     """Adds helper nodes to `graph`: a gate before each frame, and two-way Merges."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, fetches: Iterable[Ref]) -> None:
         self.graph = graph
+        self._read = {*fetches, *(ref for node in graph.values() for ref in node.inputs)}
         self.order: list[Node] = []
         # The scope that a node is emitted in. An Enter, Exit or Merge is inside what it delimits.
         self.home: dict[str, Scope] = {}
@@ -82,7 +83,7 @@ class Scopes:
         if node.op == "Enter":
             home = after = (*home, Step(ops.attr(node, "frame_name").s))
         elif node.op == "Switch":
-            self._predicates[node.name] = self._through_identities(node.inputs[1])
+            self._place_switch(node, home)
         elif node.op in ("Exit", "NextIteration", "LoopCond") and not _frames(home):
             raise malformed(node, "is in no loop")
         elif node.op == "Exit":
@@ -91,6 +92,13 @@ class Scopes:
             depth = sum(not self._is_loop_test(step) for step in home)
             check_nesting(depth + (node.op == "Switch"), node)
         self._record(node, home, after)
+
+    def _place_switch(self, node: Node, home: Scope) -> None:
+        predicate = self._canonical(node.inputs[1])
+        # The gradient of a loop in a branch tests again what is already known, and uses one side.
+        sides = [port for port in (0, 1) if Ref(node.name, port) in self._read]
+        if len(sides) != 1 or Step(predicate, bool(sides[0])) not in home:
+            self._predicates[node.name] = predicate
 
     def _place_merge(self, node: Node) -> None:
         entries = [ref for ref in node.inputs if self.graph[ref.node].op != "NextIteration"]
@@ -138,9 +146,12 @@ class Scopes:
         self._place_choice(inner)
         return Ref(inner.name), -1
 
-    def _through_identities(self, ref: Ref) -> Ref:
-        while self.graph[ref.node].op == "Identity":
-            ref = self.graph[ref.node].inputs[0]
+    def _canonical(self, ref: Ref) -> Ref:
+        """One name for a predicate, however it was handed on."""
+        node = self.graph[ref.node]
+        while node.op == "Identity" or (node.op == "Enter" and ops.attr(node, "is_constant").b):
+            ref = node.inputs[0]
+            node = self.graph[ref.node]
         return ref
 
     def _is_loop_test(self, step: Step) -> bool:

@@ -11,6 +11,7 @@ What is then missing must not pass for a number:
 from __future__ import annotations
 
 import keyword
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -21,6 +22,8 @@ from inscope._tf1.endpoints import Endpoint, Interface
 from inscope._tf1.gradients import Gradients
 from inscope._tf1.graph import FEED, Ref
 from inscope._tf1.state import State
+
+_NODE_NAME = re.compile(r"[A-Za-z0-9.][\w./-]*", re.ASCII)
 
 # For each output that has any: the position of each input behind an obstacle, and the reason.
 _BlockedInputs = dict[Ref, dict[int, str]]
@@ -86,9 +89,12 @@ def _unknown_gradient(result: Any, sources: list[Any], reasons: list[str], order
     def backward(upstream: Any) -> list[Any]:
         upstream = tf.convert_to_tensor(upstream)
         unwanted = tf.reduce_all(tf.equal(upstream, 0))
-        for reason in reasons:
+        checks = [
             tf.raw_ops.Assert(condition=unwanted, data=[f"No gradient can be made: {reason}."])
-        fill = tf.where(unwanted, 0.0, float("nan"))
+            for reason in reasons
+        ]
+        with tf.control_dependencies(checks):
+            fill = tf.where(unwanted, 0.0, float("nan"))
         if order > 1:
             # Where `upstream` is zero its own derivative need not be.
             fill = _unknown_gradient(fill, [upstream], reasons, order - 1)
@@ -100,7 +106,7 @@ def _unknown_gradient(result: Any, sources: list[Any], reasons: list[str], order
 def trace_signature(state: State, interface: Interface, *, for_export: bool = False) -> Any:
     """A saved function cannot tell which inputs are watched, so it keeps only the NaN."""
     specs = interface.input_specs
-    parameters = _parameter_names(list(specs))
+    parameters, keys = _parameter_names(list(specs)), saved_keys(list(specs))
     computation = Computation(state, interface.feeds, interface.fetches)
 
     def signature(**arguments: Any) -> dict[str, Any]:
@@ -108,14 +114,13 @@ def trace_signature(state: State, interface: Interface, *, for_export: bool = Fa
         return {name: assemble(endpoint, results) for name, endpoint in interface.outputs.items()}
 
     concrete = compat.stock_function(signature, "signature").get_concrete_function(
-        **{parameters[n]: tf.TensorSpec(s.shape, s.dtype, n) for n, s in specs.items()}
+        **{parameters[n]: tf.TensorSpec(s.shape, s.dtype, keys[n]) for n, s in specs.items()}
     )
     compat.allow_positional_arguments(concrete, 1 if len(specs) == 1 else 0)
-    blocked = {} if for_export else computation.blocked_inputs()
-    is_composite = any(endpoint.composite is not None for endpoint in interface.inputs.values())
-    if blocked or is_composite or any(name != given for name, given in parameters.items()):
-        concrete.__class__ = _Signature
-        concrete.interface, concrete.parameters, concrete.blocked = interface, parameters, blocked
+    concrete.__class__ = Signature
+    concrete.owned = state.owned
+    concrete.interface, concrete.parameters = interface, parameters
+    concrete.blocked = {} if for_export else computation.blocked_inputs()
     return concrete
 
 
@@ -124,6 +129,11 @@ def assemble(endpoint: Endpoint, results: Iterator[Any]) -> Any:
     if endpoint.composite is None:
         return parts[0]
     return tf.nest.pack_sequence_as(endpoint.composite, parts, expand_composites=True)
+
+
+def saved_keys(names: list[str]) -> dict[str, str]:
+    """TensorFlow 2 can save an input only under a key that would do as the name of a node."""
+    return {n: n if _NODE_NAME.fullmatch(n) else p for n, p in _parameter_names(names).items()}
 
 
 def _parameter_names(names: list[str]) -> dict[str, str]:
@@ -138,12 +148,16 @@ def _parameter_names(names: list[str]) -> dict[str, str]:
     return chosen
 
 
-class _Signature(compat.ConcreteFunction):  # type: ignore[misc]
+class Signature(compat.ConcreteFunction):  # type: ignore[misc]
     """Also takes the old keys and whole sparse tensors, and refuses blocked input gradients."""
 
     interface: Interface
     parameters: dict[str, str]
     blocked: _BlockedInputs
+    # A ConcreteFunction holds its variables and tables weakly, and callers drop the model.
+    owned: list[Any]
+    # The graph is optimised for the exported shapes, and a ConcreteFunction lets others through.
+    checks_shapes = True
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if len(args) == len(self.interface.inputs) == 1 and not kwargs:
@@ -153,13 +167,22 @@ class _Signature(compat.ConcreteFunction):  # type: ignore[misc]
                 parts = tf.nest.flatten(kwargs.pop(name), expand_composites=True)
                 kwargs.update(zip(endpoint.part_names(name), parts, strict=True))
         arguments = {self.parameters.get(name, name): value for name, value in kwargs.items()}
-        outputs = super().__call__(*args, **arguments)
         feeds = [arguments.get(parameter) for parameter in self.parameters.values()]
+        if self.checks_shapes:
+            self._check_shapes(feeds)
+        outputs = super().__call__(*args, **arguments)
         for name, endpoint in self.interface.outputs.items():
             if endpoint.composite is None:
                 for position, reason in self.blocked.get(endpoint.refs[0], {}).items():
                     outputs[name] = _refusing(outputs[name], feeds[position], reason)
         return outputs
+
+    def _check_shapes(self, feeds: list[Any]) -> None:
+        for (name, spec), feed in zip(self.interface.input_specs.items(), feeds, strict=True):
+            if hasattr(feed, "shape") and not spec.shape.is_compatible_with(feed.shape):
+                raise ValueError(
+                    f"The input {name!r} must have shape {spec.shape}, not {feed.shape}."
+                )
 
 
 def _refusing(result: Any, source: Any, reason: str) -> Any:

@@ -38,7 +38,7 @@ class State:
         self.initializer: Initializer | None = None
         # The nodes that, in TensorFlow 1, make the model ready once it is restored.
         self.setup = self._setup_nodes()
-        if meta.variables or checkpoints.restoring_nodes(meta):
+        if checkpoints.is_needed(meta):
             self.restore(meta.file.checkpoint)
         self._initialize()
 
@@ -46,6 +46,10 @@ class State:
     def variables(self) -> list[Any]:
         keys = dict.fromkeys(map(state_key, self.meta.variables))
         return [self._variables[key] for key in keys if key in self._variables]
+
+    @property
+    def owned(self) -> list[Any]:
+        return [*self._variables.values(), *self.tables.values(), *self.assets.values()]
 
     def variable(self, node: Node) -> Any:
         if state_key(node) in self._variables:

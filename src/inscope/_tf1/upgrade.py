@@ -18,7 +18,7 @@ from inscope._tf1.endpoints import Names
 from inscope._tf1.files import AnyPath, ModelFile, Tags, read_model
 from inscope._tf1.metagraph import MetaGraph
 from inscope._tf1.model import Model, restored_state, wanted_interfaces
-from inscope._tf1.signatures import trace_signature
+from inscope._tf1.signatures import saved_keys, trace_signature
 from inscope.errors import LoadError
 
 _NODES_PER_REPORT = 5_000
@@ -59,6 +59,8 @@ def upgrade(
             # Loaded afresh each time, because a signature may change the variables.
             reloaded = tf.saved_model.load(str(draft))
             verdicts[key] = compare(state, interface, reloaded.signatures[key])
+            for old, new in saved_keys(list(interface.input_specs)).items():
+                verdicts[key] += f"; the input {old!r} is saved as {new!r}" if old != new else ""
     return verdicts
 
 
