@@ -1,0 +1,80 @@
+"""Running a function directly, and the private names that generated entries use."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tensorflow.python import pywrap_tfe
+from tensorflow.python.eager import cancellation, context, core
+from tensorflow.python.eager.polymorphic_function import atomic_function
+from tensorflow.python.framework import constant_op, ops
+
+EagerTensor: Any = ops.EagerTensor
+
+SHAPE_OF = "{0}._shape_tuple()"
+DTYPE_OF = "{0}._datatype_enum()"
+
+_execute = pywrap_tfe.TFE_Py_Execute
+_no_tape = pywrap_tfe.TFE_Py_TapeSetIsEmpty
+_graph_stack = ops._default_graph_stack
+
+
+def to_eager(value: Any, dtype: Any) -> Any:
+    """`tf.constant`, which gives an eager tensor even while a graph is built."""
+    return constant_op.convert_to_eager_tensor(value, context.context(), dtype)
+
+
+def strategy_scope() -> tuple[Any, ...] | None:
+    """What `tf.function` retraces for: the distribution strategy, and the place within it."""
+    graph = _graph_stack.get_default()
+    stack = getattr(graph._thread_local, "_distribution_strategy_stack", None)
+    if not stack:
+        return None
+    mode = stack[-1]
+    return id(mode.strategy), mode.replica_context is None, context.context().device_name
+
+
+class Runner:
+    """Calls a concrete function with a flat list of eager tensors."""
+
+    def __init__(self, function: Any, executor: str) -> None:
+        self.function = function
+        self._context = context.context()
+        self._name = function.name.decode()
+        self._count = len(function.graph.outputs)
+        self._executor = executor
+        self._options: Any = None
+        self._attributes: tuple[Any, ...] = ()
+        # A captured closure, such as `capture_call_time_value` makes, is called on each run.
+        self._is_direct = not any(map(callable, function._captured_inputs))
+        self._is_direct &= not any(t.dtype.name in ("variant", "resource") for t in function.outputs)
+        self._captures = function.captured_inputs if self._is_direct else []
+
+    def run(self, feeds: list[Any]) -> Sequence[Any]:
+        if not (self._is_direct and _no_tape()) or cancellation.context() is not None:
+            return self.function._call_flat(feeds, self.function.captured_inputs) or ()
+        eager = self._context
+        local = eager._thread_local_data
+        if local.function_call_options is not self._options or self._options is None:
+            self._read_options()
+        try:
+            return _execute(  # type: ignore[no-any-return]
+                eager._context_handle,
+                local.device_name,
+                self._name,
+                feeds + self._captures,
+                self._attributes,
+                self._count,
+            )
+        except core._NotOkStatusException as status:
+            error = core._status_to_exception(status)
+        with atomic_function.InterpolateRuntimeError(self.function._inference_function):
+            raise error
+
+    def _read_options(self) -> None:
+        options = self._context.function_call_options
+        attributes = options.as_attrs()
+        executor = attributes["executor_type"] or self._executor
+        self._attributes = ("executor_type", executor, "config_proto", attributes["config_proto"])
+        self._options = options

@@ -1,0 +1,99 @@
+"""`tf.function` objects: their options, their targets and their argument binding."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from tensorflow.python.autograph.impl import api as autograph
+from tensorflow.python.eager.polymorphic_function import (
+    eager_function_run,
+    function_type_utils,
+    polymorphic_function,
+    tf_method_target,
+)
+from tensorflow.python.util import tf_decorator
+
+Function: Any = polymorphic_function.Function
+run_eagerly_flag = eager_function_run
+"""Its `RUN_FUNCTIONS_EAGERLY` is read on every call."""
+
+CONVERTED_CALL = (autograph, "converted_call")
+TRACE_CONCRETE = "_get_concrete_function_garbage_collected"
+LIST_CONCRETE = "_list_all_concrete_functions"
+CLONE = "_clone"
+
+
+class Options(NamedTuple):
+    name: str
+    autograph: bool
+    jit_compile: bool
+    reduce_retracing: bool
+    attributes: dict[str, Any]
+
+
+def options_of(function: Any) -> Options:
+    attributes = dict(function._attributes)
+    if function._shared_rendezvous is not None:
+        attributes["shared_rendezvous"] = function._shared_rendezvous
+    if function._jit_compile is not None:
+        attributes["_XlaMustCompile"] = bool(function._jit_compile)
+    if function._jit_compile:
+        attributes["_noinline"] = True
+    return Options(
+        function._name,
+        function._autograph,
+        bool(function._jit_compile),
+        function._reduce_retracing,
+        attributes,
+    )
+
+
+def target_of(function: Any) -> tuple[Any, Callable[[], Any] | None]:
+    """The Python callable, and a weak reference to the instance if it is a method's function."""
+    python_function = function._python_function
+    method = getattr(python_function, "__wrapped__", None)
+    if isinstance(method, types.MethodType):
+        holder = method.__self__
+        if isinstance(holder, tf_method_target.TfMethodTarget):
+            return method.__func__, holder.weakrefself_target__
+    return python_function, None
+
+
+def bound_functions(function: Any) -> Any:
+    """The weak dict from each instance to the `Function` that is bound to it."""
+    return function._descriptor_cache
+
+
+def bind(function: Any, args: Any, kwargs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Fills in defaults and casts to the input signature, raising `tf.function`'s own errors."""
+    bound = function_type_utils.canonicalize_function_inputs(
+        args, kwargs, function._function_type, function._default_values, function._is_pure
+    )
+    return bound.args, bound.kwargs
+
+
+def is_pure(function: Any) -> bool:
+    return bool(function._is_pure)
+
+
+def concrete_functions(function: Any) -> list[Any]:
+    return list(function._function_cache.values())
+
+
+def is_autograph_artifact(function: Any) -> bool:
+    return bool(autograph.is_autograph_artifact(function))
+
+
+def unwrap_decorators(function: Any) -> Any:
+    return tf_decorator.unwrap(function)[1]
+
+
+def call_of(function: Any, args: Any) -> tuple[Any, tuple[Any, ...]]:
+    """Resolves the weakly bound method that `tf.function` hands to AutoGraph."""
+    if isinstance(function, types.MethodType):
+        holder = function.__self__
+        if isinstance(holder, tf_method_target.TfMethodTarget):
+            return function.__func__, (holder.target, *args)
+    return function, tuple(args)

@@ -1,0 +1,164 @@
+"""Building function graphs: late inputs and outputs, and the hooks for control flow."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.function.polymorphism import function_type
+from tensorflow.python.distribute import mirrored_run
+from tensorflow.python.eager import graph_only_ops, lift_to_graph
+from tensorflow.python.eager.polymorphic_function import concrete_function, polymorphic_function
+from tensorflow.python.framework import errors_impl, func_graph, ops
+from tensorflow.python.ops import (
+    cond_v2,
+    control_flow_util,
+    handle_data_util,
+    resource_variable_ops,
+    while_v2,
+)
+
+WHILE_LOOP = (while_v2, "while_loop")
+COND = (cond_v2, "cond_v2")
+CASE = (cond_v2, "indexed_case")
+REPLICA_THREAD = mirrored_run._MirroredReplicaThread
+
+stock_while_loop = while_v2.while_loop
+stock_cond = cond_v2.cond_v2
+stock_case = cond_v2.indexed_case
+default_graph = ops.get_default_graph
+GRAPH_ONLY_ERRORS = (
+    errors_impl.OperatorNotAllowedInGraphError,
+    errors_impl.InaccessibleTensorError,
+)
+
+
+def new_graph(name: str) -> Any:
+    return func_graph.FuncGraph(name)
+
+
+def trace_into(graph: Any, body: Callable[[], Any], jit_compile: bool) -> None:
+    """Runs `body` in `graph`, with automatic control dependencies, as `tf.function` would."""
+
+    def in_context() -> Any:
+        with polymorphic_function.OptionalXlaContext(jit_compile):
+            return body()
+
+    func_graph.func_graph_from_py_func(graph.name, in_context, (), {}, func_graph=graph)
+
+
+def make_function(graph: Any, inputs: Sequence[Any], attributes: dict[str, Any]) -> Any:
+    """Turns a traced graph into a function of the placeholders that were made along the way."""
+    graph.inputs = [*inputs, *graph.inputs]
+    specs = tuple(tf.TensorSpec(t.shape, t.dtype) for t in inputs)
+    graph.structured_input_signature = (specs, {})
+    signature = function_type.from_structured_signature(
+        (specs, {}), graph.structured_outputs, graph.function_captures.capture_types
+    )
+    return concrete_function.ConcreteFunction.from_func_graph(
+        graph, signature, attributes, shared_func_graph=False
+    )
+
+
+def call_in_graph(function: Any) -> Any:
+    return function._call_flat([], function.captured_inputs)
+
+
+@contextlib.contextmanager
+def at_top_of(graph: Any) -> Iterator[None]:
+    """Builds ops in an enclosing graph, free of the scopes that are open."""
+    with (
+        graph.as_default(),
+        graph.control_dependencies(None),
+        graph.name_scope(None),
+        graph.device(None),
+        graph.colocate_with(None, ignore_existing=True),
+    ):
+        yield
+
+
+def placeholder(graph: Any, dtype: Any, shape: Any, name: str, example: Any = None) -> Any:
+    """A new input of `graph`, which may be asked for from any depth inside it."""
+    with at_top_of(graph):
+        tensor = graph_only_ops.graph_placeholder(dtype, shape, name=name)
+    if example is not None:
+        handle_data_util.copy_handle_data(example, tensor)
+    return tensor
+
+
+def add_outputs(graph: Any, tensors: Sequence[Any]) -> None:
+    """Gives a branch that is already traced the outputs `(its own, tensors)`."""
+    with graph.as_default():
+        tensors = [tf.identity(t) for t in tensors]
+    graph.outputs.extend(tensors)
+    graph.structured_outputs = (graph.structured_outputs, tensors)
+
+
+def is_visible(tensor: Any, graph: Any) -> bool:
+    """Whether ops in `graph` may use a symbolic tensor."""
+    while graph is not tensor.graph:
+        if not isinstance(graph, func_graph.FuncGraph):
+            return False
+        graph = graph.outer_graph
+    return True
+
+
+def sources_of(tensor: Any) -> list[Any]:
+    """The symbolic tensors that `tensor` is computed from, across graph boundaries."""
+    if tensor.op.type != "Placeholder":
+        return list(tensor.op.inputs)
+    captures = getattr(tensor.graph, "captures", ())
+    return [outer for outer, inner in captures if inner is tensor and tf.is_symbolic_tensor(outer)]
+
+
+def in_xla() -> bool:
+    return bool(control_flow_util.GraphOrParentsInXlaContext(default_graph()))
+
+
+def op_count(graph: Any) -> int:
+    return int(graph.version)
+
+
+def last_effect(graph: Any) -> Any:
+    return next(op for op in reversed(graph.get_operations()) if op._is_stateful)
+
+
+def make_barrier(barrier: Any) -> None:
+    """Orders an op after every earlier effect in its finished graph, and before all later ops."""
+    operations = barrier.graph.get_operations()
+    index = operations.index(barrier)
+    barrier._add_control_inputs([op for op in operations[:index] if op._is_stateful])
+    behind = {barrier}
+    for op in operations[index + 1 :]:
+        if op.inputs or op._is_stateful:
+            if not any(tensor.op in behind for tensor in op.inputs):
+                op._add_control_input(barrier)
+            behind.add(op)
+
+
+@contextlib.contextmanager
+def creating_variables(graph: Any, creator: Callable[..., Any]) -> Iterator[None]:
+    # The priority puts `creator` after any distribution strategy's, as `tf.function` does.
+    with graph._variable_creator_scope(creator, priority=50):
+        yield
+
+
+def is_unread_variable(value: Any) -> bool:
+    """Whether `value` is what `assign` returns in a graph: the variable's value from then on."""
+    return type(value) is resource_variable_ops._UnreadVariable
+
+
+def evaluate_now(tensor: Any) -> Any:
+    """Computes a symbolic tensor eagerly. Returns None if it depends on the graph's inputs."""
+    def lifted() -> Any:
+        return lift_to_graph.lift_to_graph([tensor], default_graph())[tensor]
+
+    with tf.init_scope():
+        graph = new_graph("initial_value")
+        try:
+            trace_into(graph, lifted, jit_compile=False)
+        except lift_to_graph.UnliftableError:
+            return None
+        return make_function(graph, [], {})()

@@ -1,0 +1,42 @@
+"""The containers in which `tf.Module` and Keras 2 track lists and dicts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tensorflow.python.trackable import base, data_structures
+
+Trackable: Any = base.Trackable
+ListWrapper: Any = data_structures.ListWrapper
+DictWrapper: Any = data_structures._DictWrapper
+TupleWrapper: Any = data_structures._TupleWrapper
+wrap = data_structures.wrap_or_unwrap
+
+
+def list_storage(wrapper: Any) -> Any:
+    return wrapper._storage
+
+
+def proxy_storage(wrapper: Any) -> Any:
+    return wrapper.__wrapped__
+
+
+def track(wrapper: Any, key: Any, value: Any) -> Any:
+    return wrapper._track_value(value, name=wrapper._name_element(key))
+
+
+def resync_list(wrapper: Any, appended: Any) -> None:
+    """A wrapper compares a private copy to find changes made behind its back."""
+    snapshot = wrapper._last_wrapped_list_snapshot
+    if appended is not None and snapshot is not None:
+        snapshot.extend(appended)
+    else:
+        wrapper._update_snapshot()
+
+
+def resync_dict(wrapper: Any, appended: Any) -> None:
+    wrapper._update_snapshot()
+
+
+def tracks_attributes(owner: Any) -> bool:
+    return bool(getattr(owner, "_self_setattr_tracking", True))

@@ -1,0 +1,101 @@
+"""The current trace, and what it reads from the host as plain data: nodes and guards."""
+
+from __future__ import annotations
+
+import dataclasses
+import threading
+from collections.abc import Hashable
+from typing import Any, NoReturn
+
+from inscope.errors import CompileError
+
+
+class _Missing:
+    def __repr__(self) -> str:
+        return "<missing>"
+
+
+MISSING: Any = _Missing()
+"""The value of a slot that is empty: an absent key or attribute, or an unbound name."""
+
+PLAIN = frozenset({int, float, bool, complex, str, bytes, type(None), range, type(...)})
+"""Immutable types that hold no other object."""
+
+
+class _PerThread(threading.local):
+    trace: Any = None
+    falling_back = False
+
+
+thread = _PerThread()
+
+
+def current() -> Any:
+    """The trace that this thread is recording, or None."""
+    return thread.trace
+
+
+class Abort(BaseException):
+    """Unwinds a trace. It is no `Exception`, so that the traced program does not catch it."""
+
+
+def refuse(kind: str, reason: str, site: Any = None) -> NoReturn:
+    """Gives up on the trace. The refusal sticks to it, whatever catches the exception."""
+    trace = thread.trace
+    if trace is None:
+        raise CompileError(kind, "a callback", reason, site)
+    if trace.refusal is None:
+        trace.refusal = CompileError(kind, trace.name, reason, site or trace.site())
+    raise Abort
+
+
+@dataclasses.dataclass(eq=False)
+class Node:
+    """An expression that the generated entry evaluates on each call.
+
+    `template` is always our own text. Whatever comes from the user is among `operands`, and
+    reaches generated code as data.
+    """
+
+    template: str
+    operands: tuple[Any, ...]
+    example: Any
+    label: str
+    name: str
+    key: int
+    """Equal for the same expression in every trace of one function."""
+    lifted: Any = None
+    """What the traced program sees in place of `example`, as a tuple of one, once it is read."""
+    is_argument: bool = False
+    spec: Any = None
+
+
+@dataclasses.dataclass(eq=False)
+class Guard:
+    """A condition on nodes that must hold for the trace to be used again."""
+
+    template: str
+    operands: tuple[Any, ...]
+    label: str
+    on_quantity: bool
+
+
+class History:
+    """The values that each path had in earlier traces of one function."""
+
+    LIMIT = 100_000
+
+    def __init__(self) -> None:
+        self._seen: dict[Hashable, set[Hashable]] = {}
+
+    def values(self, key: Hashable, value: Hashable, enough: int) -> set[Hashable]:
+        """Adds `value`, and returns the distinct values so far, up to a few more than `enough`."""
+        if len(self._seen) > self.LIMIT:
+            self._seen.clear()
+        seen = self._seen.setdefault(key, set())
+        if len(seen) < enough + 8:
+            seen.add(value)
+        return seen | {value}
+
+    def varies(self, key: Hashable, value: Hashable, enough: int) -> bool:
+        return len(self.values(key, value, enough)) >= enough

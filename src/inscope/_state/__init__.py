@@ -1,0 +1,1 @@
+"""Slots, access paths, the journal, and the registry of container kinds."""

@@ -1,0 +1,231 @@
+"""Changing lists, deques and sets."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._context import MISSING, current, refuse
+from inscope._state import containers
+from inscope._state.slots import Content, sequence_base
+from inscope._tracing import branches, calls, foreign, iteration, lifting, mappings, sequences
+from inscope._tracing.old_items import OldItems
+from inscope._values import parts
+from inscope._values.runs import Run, has_markers
+from inscope._values.standins import Choice, Dynamic, Host
+
+
+def replace(container: Any, listed: Sequence[Any]) -> None:
+    container = lifting.storage_of(container)
+    mappings.settle(container)
+    OldItems.of(container)
+    if len(listed) > (getattr(container, "maxlen", None) or len(listed)) and has_markers(listed):
+        listed = sequences.open_entries(listed)
+        if has_markers(listed):
+            listed = sequences.without(listed, slice(-container.maxlen, None))
+    lifting.write(Content(container), listed)
+
+
+def admitted(container: Any, key: Any, value: Any) -> Any:
+    """`value` as a library's tracking container would store it."""
+    wrapper = current().wrappers.get(id(container), container)
+    kind = containers.WRAPPERS.get(type(wrapper))
+    if kind is None or not (containers.is_container(value) or parts.holds_trackables(value)):
+        return value
+    if lifting.is_data(value) or parts.holds_graph_values(value):
+        return current().library.wrap_for(wrapper, value) if kind.resync else value
+    return foreign.absorb(foreign.run(kind.admit, wrapper, key, value))
+
+
+def append(container: Any, value: Any) -> None:
+    _add(container, [value])
+
+
+def extend(container: Any, iterable: Any) -> None:
+    _add(container, sequences.open_entries(iteration.entries_of(iterable)))
+
+
+def _add(container: Any, listed: Sequence[Any]) -> None:
+    trace, container = current(), lifting.storage_of(container)
+    base, slot = sequence_base(container), Content(container)
+    listed = [admitted(container, len(container) + i, value) for i, value in enumerate(listed)]
+    old = OldItems.of(container)
+    if base is list and (old is None or trace.journal.is_written(slot)):
+        lifting.prepare_write(slot)
+        trace.journal.touch(slot)
+        base.extend(container, listed)
+    elif old is None or lifting.is_data([*old.items[-1:], *listed]):
+        replace(container, [*sequences.entries(container), *listed])
+    else:
+        # Libraries look through such a list for layers and variables, so it holds no marker.
+        replace(container, [*sequences.opened(container), *listed])
+
+
+def insert(container: Any, index: Any, value: Any) -> None:
+    listed, index = sequences.opened(container), sequences.as_index(index)
+    value = admitted(container, index, value)
+    if type(index) is int and index == 0:
+        replace(container, [value, *listed])
+    else:
+        before, after = (sequences.without(listed, s) for s in (slice(index), slice(index, None)))
+        replace(container, [*before, value, *after])
+
+
+def pop(container: Any, index: Any = -1) -> Any:
+    listed, index = sequences.opened(container), sequences.as_index(index)
+    index = index if type(index) is Dynamic else operator.index(index)
+    if not listed:
+        raise IndexError(f"pop from empty {sequence_base(container).__name__}")
+    at_an_end = type(index) is int and index in (0, -1)
+    if type(index) is int and not has_markers([listed[index]] if at_an_end else listed):
+        value = listed.pop(index)
+    else:
+        run = sequences.as_run(listed)
+        place = sequences.position(index, run.count)
+        value = _thawed(run, place)
+        if at_an_end and run.backward == (index == 0):
+            listed = [run.popped()]
+        else:
+            cuts = slice(Dynamic(place, int)), slice(Dynamic(place + 1, int), None)
+            listed = [entry for cut in cuts for entry in sequences.without([run], cut)]
+    replace(container, listed)
+    return value
+
+
+def _thawed(run: Run, place: Any) -> Any:
+    """An item that is leaving its list, and so may be changed."""
+    trace = current()
+    frozen = set(trace.copies)
+    value = run.get(place)
+    trace.copies = frozen
+    return value
+
+
+def store(container: Any, key: Any, value: Any) -> None:
+    """Sets an item or a slice, or deletes it if `value` is MISSING."""
+    if type(key) is slice:
+        _store_slice(container, key, [] if value is MISSING else iteration.entries_of(value))
+    elif value is MISSING:
+        pop(container, key)
+    elif not (type(key) is Host and mappings.postpone(lifting.storage_of(container), key, value)):
+        _store_item(container, sequences.as_index(key), admitted(container, key, value))
+
+
+def _store_item(container: Any, index: Any, value: Any) -> None:
+    listed = sequences.opened(container)
+    if type(index) is not Dynamic:
+        index = operator.index(index)
+        if not has_markers(listed[: index + 1] if index >= 0 else listed[index:]):
+            listed[index] = value
+            replace(container, listed)
+            return
+    if has_markers(listed):
+        run = sequences.as_run(listed)
+        place = sequences.position(index, run.count)
+        before = sequences.without([run], slice(Dynamic(place, int)))
+        after = sequences.without([run], slice(Dynamic(place + 1, int), None))
+        replace(container, [*before, value, *after])
+        return
+    place = sequences.position(index, len(listed))
+    tags = [tf.cast(tf.equal(place, i), tf.int32) for i in range(len(listed))]
+    choices = [Choice(tag, {0: old, 1: value}) for tag, old in zip(tags, listed, strict=True)]
+    replace(container, [branches.merged(choice, copy_objects=False) for choice in choices])
+
+
+def _store_slice(container: Any, key: slice, new: Sequence[Any]) -> None:
+    new = sequences.open_entries(new)
+    if key.start is None and key.stop is None and key.step is None:
+        replace(container, new)
+        return
+    listed = sequences.opened(container)
+    if key.step is not None or not has_markers(listed):
+        listed = sequences.items(container)
+        if new:
+            listed[key] = new
+        else:
+            del listed[key]
+        replace(container, listed)
+    elif key.start is None or key.stop is None:
+        before = [] if key.start is None else sequences.without(listed, slice(key.start))
+        after = [] if key.stop is None else sequences.without(listed, slice(key.stop, None))
+        replace(container, [*before, *new, *after])
+    else:
+        refuse("run-time-list", "The middle of the list is replaced.")
+
+
+def on_a_copy(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Runs C code that reads or changes a whole container on a copy, and stores any change."""
+
+    def call(container: Any, /, *args: Any, **kwargs: Any) -> Any:
+        storage = lifting.storage_of(container)
+        before, base = sequences.items(storage), sequence_base(storage)
+        copy = base(before, storage.maxlen) if base is collections.deque else base(before)
+        if "key" in kwargs and kwargs["key"] is not None:
+            kwargs["key"] = calls.callee(kwargs["key"])
+        if base is set:
+            args = tuple(_for_set(method, arg) for arg in args)
+        result = foreign.run(method, copy, *args, **kwargs)
+        changed = len(copy) != len(before) or any(map(operator.is_not, copy, before))
+        if copy != set(before) if base is set else changed:
+            replace(storage, list(copy))
+        return container if result is copy else foreign.absorb(result)
+
+    return call
+
+
+def _for_set(method: Any, argument: Any) -> Any:
+    if method.__name__ in ("add", "discard", "remove", "__contains__"):
+        return mappings.as_key(argument)
+    return {mappings.as_key(item) for item in iteration.iterate(argument)}
+
+
+def _copy(container: Any) -> Any:
+    return sequences.new_list(sequences.entries(container))
+
+
+def _reverse(container: Any) -> None:
+    replace(container, sequences.reverse(sequences.opened(container)))
+
+
+def _append_left(container: Any, value: Any) -> None:
+    listed = [value, *sequences.opened(container)]
+    replace(container, sequences.without(listed, slice(container.maxlen)))
+
+
+def _initialize(container: Any, iterable: Any = (), maxlen: Any = None) -> None:
+    if maxlen is not None:
+        collections.deque.__init__(container, (), operator.index(maxlen))
+    replace(container, sequences.open_entries(iteration.entries_of(iterable)))
+
+
+METHODS: dict[str, Callable[..., Any]] = {
+    "__init__": _initialize,
+    "append": append,
+    "extend": extend,
+    "insert": insert,
+    "pop": pop,
+    "popleft": functools.partial(pop, index=0),
+    "appendleft": _append_left,
+    "clear": lambda container: replace(container, []),
+    "reverse": _reverse,
+    "__setitem__": store,
+    "__delitem__": lambda container, key: store(container, key, MISSING),
+    "__getitem__": lambda container, key: sequences.get(container, key),
+    "__len__": lambda container: sequences.length(container),
+    "__iter__": lambda container: current().made(iteration.over_sequence(container)),
+}
+
+
+def method(descriptor: Any) -> Callable[..., Any]:
+    """What stands in for a method of `list`, `deque` or `set`."""
+    name, base = descriptor.__name__, descriptor.__objclass__
+    if base is list and name == "copy":
+        return _copy
+    if name in METHODS and (base is not set or name == "clear"):
+        return METHODS[name]
+    return on_a_copy(descriptor)

@@ -1,0 +1,88 @@
+"""Eager tensors, composites and TensorArrays from outside become inputs of the graph."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._compat import tensors
+from inscope._compat.execution import EagerTensor
+from inscope._context import Node, current
+from inscope._tracing import lifting, tensor_arrays
+from inscope._values import scalars
+from inscope._values.forms import common_spec
+
+_SHAPES_BEFORE_RELAXING = 3
+
+
+def lift(node: Node) -> Any:
+    """What stands for the node's value in the graph, or None if it is no kind of tensor."""
+    value = node.example
+    if type(value) is EagerTensor:
+        return None if value.dtype == tf.resource else _tensor(node)
+    if tensors.is_array(value):
+        return tensor_arrays.lift(node)
+    if tensors.is_composite(value):
+        return _composite(node)
+    return None
+
+
+def _tensor(node: Node) -> Any:
+    trace, example = current(), node.example
+    lifting.guard_type(node)
+    scalars.guard_dtype(node)
+    spec = _spec_for(node, tf.TensorSpec(example.shape, example.dtype))
+    scalars.guard_shape(node, spec.shape)
+    tensor = trace.feed(node, spec.shape)
+    if not node.is_argument and not spec.shape.is_fully_defined():
+        trace.mark_relaxed(tensor)
+    trace.library.lift_annotations(node, tensor)
+    return tensor
+
+
+def _spec_for(node: Node, actual: Any) -> Any:
+    """The declared spec; else the actual one, relaxed where the path has held other shapes."""
+    trace = current()
+    if isinstance(node.spec, tf.TypeSpec):
+        return node.spec
+    if not (trace.relaxes_arguments if node.is_argument else not trace.memory.exact):
+        return actual
+    enough = 2 if node.is_argument else _SHAPES_BEFORE_RELAXING
+    seen = trace.memory.history.values(("spec", node.key), actual, enough)
+    alike = [spec for spec in seen if _is_alike(spec, actual, node.is_argument)]
+    if len(alike) < enough:
+        return actual
+    return functools.reduce(lambda a, b: common_spec(a, b) or a, alike, actual)
+
+
+def _is_alike(spec: Any, actual: Any, across_ranks: bool) -> bool:
+    if common_spec(spec, actual) is None:
+        return False
+    return across_ranks or type(spec) is not tf.TensorSpec or spec.shape.rank == actual.shape.rank
+
+
+def _composite(node: Node) -> Any:
+    trace = current()
+    try:
+        actual, examples = tensors.spec_of(node.example), tensors.components(node.example)
+    except (AttributeError, NotImplementedError, TypeError, ValueError):
+        return None
+    if not all(type(example) is EagerTensor for example in examples):
+        return None
+    spec = _spec_for(node, actual)
+    lifting.guard_type(node)
+    label = f"the spec of {node.label}"
+    trace.paths.guard("{0}({1}, {2})", _conforms, node, spec, label=label, on_quantity=True)
+    listed = trace.paths.node("{0}({1})", tensors.components, node, example=examples, label=label)
+    leaves = []
+    for index, part in enumerate(tensors.component_specs(spec)):
+        item = trace.paths.node("{0}[{1}]", listed, index, example=examples[index], label=node.label)
+        leaves.append(trace.feed(item, part.shape))
+    return tensors.from_components(spec, leaves)
+
+
+def _conforms(value: Any, spec: Any) -> bool:
+    actual = tensors.spec_of(value)
+    return bool(actual == spec or actual.is_subtype_of(spec))

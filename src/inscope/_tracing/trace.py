@@ -1,0 +1,189 @@
+"""The record of one trace."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import itertools
+import re
+import sys
+import types
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._compat import graphs
+from inscope._context import History, Node, refuse
+from inscope._state import containers
+from inscope._state.journal import Journal
+from inscope._state.origins import Origin, module_origin
+from inscope._state.paths import Paths
+from inscope._state.slots import Cell
+from inscope._values import parts, scalars
+from inscope._values.standins import Dynamic
+from inscope.errors import CompileError, Site
+
+CHECK_MARK = "inscope check "
+
+
+@dataclasses.dataclass
+class Memory:
+    """What the traces of one function learn for each other."""
+
+    history: History = dataclasses.field(default_factory=History)
+    callbacks: list[Any] = dataclasses.field(default_factory=list)
+    """Weak references to user functions that a library was seen to call."""
+    exact: bool = False
+    """Whether every number and shape is a constant, because standing in for them failed."""
+
+
+@dataclasses.dataclass(eq=False)
+class Handler:
+    """An enclosing `try` or `with`, which would see an exception."""
+
+    caught: Callable[[], Any] | None
+    always_runs: bool
+
+
+class Restart(BaseException):
+    """The trace has learnt something that it needed from the start."""
+
+
+class Unreachable(BaseException):
+    """Every path to this point ends the call with an exception."""
+
+
+class Trace:
+    def __init__(self, name: str, memory: Memory, origin: Site | None, is_guest: bool) -> None:
+        self.name, self.memory, self.origin = name, memory, origin
+        self.is_guest = is_guest
+        """Whether the graph is someone else's, so that no entry will feed it or write back."""
+        self.relaxes_arguments = False
+        self.operators: Any = None
+        self.library: Any = None
+        self.plan_exit: Callable[[BaseException], tuple[int, list[Any]]] | None = None
+        self.graph: Any = None
+        self.paths = Paths()
+        self.journal = Journal()
+        self.inputs: dict[Node, Any] = {}
+        self.effects: list[Any] = []
+        self.checks: list[CompileError] = []
+        self.failed_check = Cell(types.CellType(0), name="a check")
+        self.refusal: CompileError | None = None
+        self.must_restart = False
+        self.is_cacheable = True
+        self.is_approximate = False
+        """Whether a library has met a stand-in or a relaxed shape, which may explain an error."""
+        self.variables_made = 0
+        self.in_library = 0
+        self.suspended = 0
+        self.handlers: list[Handler] = []
+        self.loops: list[Any] = []
+        self.open_branches: list[Any] = []
+        self.write_sites: dict[Hashable, Site | None] = {}
+        self.read_sites: dict[Hashable, tuple[Node, Site | None]] = {}
+        self.effect_sites: list[Site] = []
+        self.stand_ins: dict[int, tuple[Any, Node]] = {}
+        """What the program holds in place of an old value, with that value's node."""
+        self.wrappers: dict[int, Any] = {}
+        self.old_items: dict[int, Any] = {}
+        self.boxes: dict[int, Any] = {}
+        self.pending_stores: dict[int, tuple[Any, Any, Any]] = {}
+        self.listed_forms: dict[int, Any] = {}
+        self.maybe_empty: dict[int, Any] = {}
+        self.callbacks: list[Any] = []
+        self.keep_alive: list[Any] = []
+        self.copies: set[int] = set()
+        self._building_copies = False
+        self._relaxed: dict[int, Any] = {}
+
+    def site(self) -> Site | None:
+        """The innermost line of the user's own code that is running."""
+        frame: types.FrameType | None = sys._getframe(1)
+        while frame is not None and not frame.f_globals.get("IS_TRACE_BOUNDARY"):
+            module = frame.f_globals.get("__name__")
+            if module_origin(module) is Origin.USER and self.library.is_rewritten(frame.f_code):
+                return site_of(frame.f_code, frame.f_lineno, frame.f_lasti)
+            frame = frame.f_back
+        return self.origin
+
+    def made(self, value: Any) -> Any:
+        """Notes that `value` was made here and now."""
+        graph = graphs.default_graph()
+        self.journal.mark_born(value, graph)
+        storage = containers.storage_of(value)
+        self.journal.mark_born(storage, graph)
+        if self._building_copies:
+            self.copies.update((id(value), id(storage)))
+        return value
+
+    @contextlib.contextmanager
+    def building_copies(self) -> Iterator[None]:
+        previous, self._building_copies = self._building_copies, True
+        try:
+            yield
+        finally:
+            self._building_copies = previous
+
+    def is_transient(self, value: Any) -> bool:
+        """Whether an object that cannot be taken apart depends on the region that made it."""
+        if isinstance(value, (Iterator, tf.GradientTape)):
+            return True
+        return parts.holds_graph_values(getattr(value, "__dict__", None))
+
+    def feed(self, node: Node, shape: Any) -> Any:
+        """The graph's input for a node that gives an eager tensor."""
+        if node not in self.inputs:
+            name = re.sub("[^A-Za-z0-9]+", "_", node.label).strip("_") or "input"
+            example = node.example
+            self.inputs[node] = graphs.placeholder(self.graph, example.dtype, shape, name, example)
+        return self.inputs[node]
+
+    def mark_relaxed(self, tensor: Any, surely: bool = True) -> None:
+        """Notes a tensor that makes sizes unknown which plain tracing would know."""
+        if surely or self._relaxed:
+            self._relaxed[id(tensor)] = tensor
+
+    def is_relaxed(self, tensor: Any) -> bool:
+        pending, seen = [tensor] if self._relaxed else [], set()
+        while pending:
+            tensor = pending.pop()
+            if id(tensor) in self._relaxed:
+                return True
+            if id(tensor) not in seen:
+                seen.add(id(tensor))
+                pending += graphs.sources_of(tensor)
+        return False
+
+    @property
+    def has_relaxed(self) -> bool:
+        return bool(self._relaxed)
+
+    def would_catch(self, error: type[BaseException]) -> bool:
+        return any(h.caught and issubclass(error, h.caught()) for h in self.handlers)
+
+    def check(self, holds: Any, reason: str, error: type[BaseException] | None = None) -> None:
+        """Makes the call fail unless `holds`. Eager code would raise `error` there, if given."""
+        if error is not None and self.would_catch(error):
+            refuse("caught-at-run-time", f"{reason} Only the graph can tell when that happens.")
+        self.checks.append(CompileError("run-time-check", self.name, reason, self.site()))
+        number = len(self.checks)
+        if not graphs.in_xla() or self.is_guest:
+            tf.raw_ops.Assert(condition=holds, data=[f"{CHECK_MARK}{number}: {reason}"])
+            return
+        # XLA drops assertions, so the number of the first check to fail leaves as an output.
+        failed = scalars.exact_tensor(self.failed_check.get(), int)
+        failed = tf.where(tf.equal(failed, 0) & ~tf.convert_to_tensor(holds), number, failed)
+        self.journal.write(self.failed_check, Dynamic(failed, int))
+
+
+def site_of(code: types.CodeType, line: int, instruction: int = -1) -> Site:
+    columns = None
+    if instruction >= 0 and hasattr(code, "co_positions"):
+        first, last, start, end = next(
+            itertools.islice(code.co_positions(), instruction // 2, None)
+        )
+        if first == line and start is not None:
+            columns = (start, end if last == first else None)
+    return Site(code.co_filename, line, code.co_name, columns)

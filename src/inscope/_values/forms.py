@@ -1,0 +1,336 @@
+"""Forms: how a value is laid out as tensors, so that it can cross a region's boundary.
+
+    Same       one particular value, and no tensor
+    Tensor     a tensor            Composite  a ragged or sparse tensor, a TensorArray, ...
+    Number     a Python scalar     Struct     a tuple, or an object made in the region
+    Items      a list's entries    Union      a tag, then the tensors of every alternative
+
+`lattice` finds the form of a value, and joins forms.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from inscope._compat import graphs, tensors
+from inscope._context import PLAIN, current
+from inscope._state.containers import Recipe
+from inscope._state.slots import Entries
+from inscope._values import choices, scalars
+from inscope._values.parts import is_tensor, parts_of
+from inscope._values.runs import Growth, Prefix, Run, fold
+from inscope._values.standins import Choice, Dynamic, Poison, same_value
+
+_TAG = tf.TensorSpec([], tf.int32)
+_COMPARED_BY_VALUE = (np.generic, np.ndarray, frozenset, tf.TensorShape, tf.TypeSpec)
+
+
+class Form:
+    def specs(self) -> list[Any]:
+        raise NotImplementedError
+
+    def matches(self, value: Any) -> bool:
+        """Whether `value`, which is no choice, belongs to this alternative of a union."""
+        raise NotImplementedError
+
+    def build(self, leaves: Iterator[Any]) -> Any:
+        raise NotImplementedError
+
+    def flatten(self, value: Any) -> list[Any]:
+        value = choices.narrow(value)
+        if type(value) is not Choice or not self.specs():
+            return self.leaves_of(value)
+        branches = {i: (lambda v=v: self.flatten(v)) for i, v in value.options.items()}
+        return list(choices.switch(value.tag, branches))  # type: ignore[arg-type]
+
+    def leaves_of(self, value: Any) -> list[Any]:
+        raise NotImplementedError
+
+    def dummies(self) -> list[Any]:
+        """Tensors for a path on which this form holds no value."""
+        return [_dummy(spec) for spec in self.specs()]
+
+
+def _dummy(spec: Any) -> Any:
+    if spec.dtype == tf.variant:
+        return tensors.empty_list(None, tf.float32)
+    if spec.dtype == tf.resource:
+        return tf.raw_ops.DummyIterationCounter()
+    sizes = [] if spec.shape.rank is None else [size or 0 for size in spec.shape]
+    return tf.zeros(sizes, spec.dtype)
+
+
+def identical(left: Any, right: Any) -> bool:
+    if left is right:
+        return True
+    if type(left) is Poison:
+        return type(right) is Poison
+    by_value = type(left) in PLAIN or issubclass(type(left), _COMPARED_BY_VALUE)
+    return by_value and same_value(left, right)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Same(Form):
+    value: Any
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Same and identical(self.value, other.value)
+
+    def specs(self) -> list[Any]:
+        return []
+
+    def matches(self, value: Any) -> bool:
+        if type(value) is tuple and type(self.value) is tuple and len(value) == len(self.value):
+            return all(Same(a).matches(b) for a, b in zip(self.value, value, strict=True))
+        return identical(self.value, None if isinstance(value, tf.Operation) else value)
+
+    def build(self, leaves: Iterator[Any]) -> Any:
+        return self.value
+
+    def leaves_of(self, value: Any) -> list[Any]:
+        return []
+
+
+@dataclasses.dataclass(frozen=True)
+class Tensor(Form):
+    spec: Any
+    relaxed: bool = dataclasses.field(default=False, compare=False)
+    """Whether a size is unknown only because it differs between the values that were joined."""
+
+    def specs(self) -> list[Any]:
+        return [self.spec]
+
+    def matches(self, value: Any) -> bool:
+        return is_tensor(value) and value.dtype == self.spec.dtype
+
+    def build(self, leaves: Iterator[Any]) -> Any:
+        tensor = next(leaves)
+        tensor.set_shape(self.spec.shape)
+        if self.relaxed or not self.spec.shape.is_fully_defined():
+            current().mark_relaxed(tensor, surely=self.relaxed)
+        return tensor
+
+    def leaves_of(self, value: Any) -> list[Any]:
+        return [tf.convert_to_tensor(value)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Composite(Form):
+    spec: Any
+
+    def specs(self) -> list[Any]:
+        return tensors.component_specs(self.spec)
+
+    def matches(self, value: Any) -> bool:
+        is_bundle = tensors.is_composite(value) or tensors.is_array(value)
+        return is_bundle and common_spec(self.spec, tensors.spec_of(value)) is not None
+
+    def build(self, leaves: Iterator[Any]) -> Any:
+        value = tensors.from_components(self.spec, [next(leaves) for _ in self.specs()])
+        return current().made(value)
+
+    def leaves_of(self, value: Any) -> list[Any]:
+        return tensors.components(value)
+
+    def dummies(self) -> list[Any]:
+        if isinstance(self.spec, tf.TensorArraySpec):
+            return [tensors.empty_flow(self.spec)]
+        return super().dummies()
+
+
+def common_spec(left: Any, right: Any) -> Any:
+    return left.most_specific_common_supertype([right]) if type(left) is type(right) else None
+
+
+@dataclasses.dataclass(frozen=True)
+class Number(Form):
+    kind: type
+
+    def specs(self) -> list[Any]:
+        return [tf.TensorSpec([], scalars.dtype_of(self.kind))]
+
+    def matches(self, value: Any) -> bool:
+        return scalars.kind_of(value) is self.kind
+
+    def build(self, leaves: Iterator[Any]) -> Any:
+        tensor = next(leaves)
+        if self.kind is int:
+            current().mark_relaxed(tensor)
+        return Dynamic(tensor, self.kind)
+
+    def leaves_of(self, value: Any) -> list[Any]:
+        return [scalars.exact_tensor(value, self.kind)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Struct(Form):
+    recipe: Recipe
+    children: tuple[Form, ...]
+
+    def specs(self) -> list[Any]:
+        return [spec for child in self.children for spec in child.specs()]
+
+    def matches(self, value: Any) -> bool:
+        parts = parts_of(value)
+        return bool(parts and parts[0] == self.recipe and len(parts[1]) == len(self.children))
+
+    def build(self, leaves: Iterator[Any]) -> Any:
+        value = self.recipe.assemble([child.build(leaves) for child in self.children])
+        return value if self.recipe.slots is None else current().made(value)
+
+    def leaves_of(self, value: Any) -> list[Any]:
+        parts = parts_of(value)
+        return flatten_all(self.children, parts[1] if parts else [])
+
+    def dummies(self) -> list[Any]:
+        return [leaf for child in self.children for leaf in child.dummies()]
+
+
+def flatten_all(forms: Sequence[Form], values: Sequence[Any]) -> list[Any]:
+    return [leaf for form, value in zip(forms, values, strict=True) for leaf in form.flatten(value)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Repeated:
+    """The end of a list, of any length."""
+
+    item: Form
+    backward: bool = False
+    keeps_newest: bool = False
+    growth: Growth = dataclasses.field(default_factory=Growth, compare=False)
+    wants: set[str] = dataclasses.field(default_factory=set, compare=False)
+
+    def specs(self) -> list[Any]:
+        lists = [tf.TensorSpec([], tf.variant)] * len(self.item.specs())
+        return [_TAG, *lists, *(self.item.specs() if self.keeps_newest else [])]
+
+    def build(self, leaves: Iterator[Any]) -> Run:
+        count, specs = next(leaves), self.item.specs()
+        lists = [next(leaves) for _ in specs]
+        newest = [next(leaves) for _ in specs] if self.keeps_newest else None
+        current().mark_relaxed(count)
+        return Run(self.item, count, lists, self.backward, self.growth, newest, self.wants)
+
+    def flatten(self, entries: Sequence[Any]) -> list[Any]:
+        run = fold(entries, self.item, self.backward, self.growth.most)
+        return [run.count, *run.lists, *(self._newest(run) if self.keeps_newest else [])]
+
+    def _newest(self, run: Run) -> list[Any]:
+        if run.newest is not None:
+            return list(run.newest)
+        if run.static_count == 0:
+            return self.item.dummies()
+        last = 0 if run.backward else run.count - 1
+        return list(
+            graphs.stock_cond(
+                run.count > 0, lambda: self.item.flatten(run.get(last)), self.item.dummies
+            )
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class Items(Form):
+    """A list's entries: perhaps its old items, then some fixed ones, then perhaps any number."""
+
+    head: tuple[Form, ...]
+    tail: Repeated | None = None
+    prefix: Any = None
+    may_drop_prefix: bool = False
+
+    def specs(self) -> list[Any]:
+        kept = [tf.TensorSpec([], tf.bool)] if self.may_drop_prefix else []
+        head = [spec for form in self.head for spec in form.specs()]
+        return kept + head + (self.tail.specs() if self.tail else [])
+
+    def matches(self, value: Any) -> bool:
+        return type(value) is Entries
+
+    def build(self, leaves: Iterator[Any]) -> Entries:
+        entries: list[Any] = []
+        if self.prefix is not None:
+            entries.append(Prefix(self.prefix, next(leaves) if self.may_drop_prefix else None))
+        entries += [form.build(leaves) for form in self.head]
+        return Entries([*entries, self.tail.build(leaves)] if self.tail else entries)
+
+    def leaves_of(self, value: Any) -> list[Any]:
+        prefix, head, tail = self.divide(value)
+        leaves = []
+        if self.may_drop_prefix:
+            known = prefix is None or prefix.kept is None
+            leaves.append(tf.constant(prefix is not None) if known else prefix.kept)
+        leaves += flatten_all(self.head, head)
+        return leaves + (self.tail.flatten(tail) if self.tail else [])
+
+    def divide(self, value: Any) -> tuple[Any, Sequence[Any], Sequence[Any]]:
+        prefix, entries = split_prefix(value)
+        if prefix is not None and prefix.source is not self.prefix:
+            prefix, entries = None, [*prefix.source.open(prefix.kept), *entries]
+        return prefix, entries[: len(self.head)], entries[len(self.head) :]
+
+    def dummies(self) -> list[Any]:
+        kept = [tf.constant(False)] if self.may_drop_prefix else []
+        head = [leaf for form in self.head for leaf in form.dummies()]
+        return kept + head + (self.tail.flatten([]) if self.tail else [])
+
+
+def split_prefix(entries: Sequence[Any]) -> tuple[Prefix | None, list[Any]]:
+    """The leading old items if nothing has read them, and the other entries."""
+    prefix, rest = None, []
+    for index, entry in enumerate(entries):
+        if type(entry) is not Prefix:
+            rest.append(entry)
+        elif index == 0 and entry.source.entries is None:
+            prefix = entry
+        else:
+            rest.extend(entry.source.open(entry.kept))
+    return prefix, rest
+
+
+@dataclasses.dataclass(frozen=True)
+class Union(Form):
+    alternatives: tuple[Form, ...]
+
+    def specs(self) -> list[Any]:
+        return [_TAG, *(spec for form in self.alternatives for spec in form.specs())]
+
+    def build(self, leaves: Iterator[Any]) -> Choice:
+        tag = next(leaves)
+        return Choice(tag, {i: form.build(leaves) for i, form in enumerate(self.alternatives)})
+
+    def index_of(self, value: Any) -> int:
+        found = [i for i, form in enumerate(self.alternatives) if form.matches(value)]
+        exact = [i for i in found if type(self.alternatives[i]) is Same]
+        poisoned = [i for i, form in enumerate(self.alternatives) if form == Same(Poison("", ""))]
+        return (exact or found or poisoned)[0]
+
+    def flatten(self, value: Any) -> list[Any]:
+        value = choices.narrow(value)
+        if type(value) is not Choice:
+            return self.leaves_of(value)
+        if any(type(option) is Choice for option in value.options.values()):
+            return super().flatten(value)
+        table = {i: self.index_of(option) for i, option in value.options.items()}
+        with_tensors = [j for j in table.values() if self.alternatives[j].specs()]
+        if len(set(with_tensors)) < len(with_tensors):
+            return super().flatten(value)
+        held = {table[i]: option for i, option in value.options.items()}
+        return [choices.retag(value.tag, table), *self._payloads(held)]
+
+    def leaves_of(self, value: Any) -> list[Any]:
+        index = self.index_of(value)
+        return [tf.constant(index), *self._payloads({index: value})]
+
+    def _payloads(self, held: dict[int, Any]) -> list[Any]:
+        return [
+            leaf
+            for index, form in enumerate(self.alternatives)
+            for leaf in (form.flatten(held[index]) if index in held else form.dummies())
+        ]
+
+    def dummies(self) -> list[Any]:
+        return [tf.constant(0), *self._payloads({})]

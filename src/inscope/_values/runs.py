@@ -1,0 +1,220 @@
+"""The markers that stand, inside a real list, for many items at once."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import tensorflow as tf
+
+from inscope._compat import graphs, tensors
+from inscope._context import current, refuse
+
+
+class Marker:
+    def refuse_use(self, *_: Any, **__: Any) -> NoReturn:
+        refuse("run-time-list", "A library reads the items of this list one by one.")
+
+    __bool__ = __iter__ = __len__ = __getitem__ = __array__ = refuse_use
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("dtype", "shape"):
+            self.refuse_use()
+        raise AttributeError(name)
+
+
+class Prefix(Marker):
+    """The items that a list held before the call. They stay on the host until they are read."""
+
+    def __init__(self, source: Any, kept: Any = None) -> None:
+        self.source = source
+        self.kept = kept
+        """A bool tensor, if a branch may have dropped these items."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Growth:
+    """What is known of a run's length, counted from `origin` if it has one.
+
+    `origin` is the run as it entered the current trip of an enclosing loop. `most` is what XLA
+    needs to size a list, and may be a tensor.
+    """
+
+    exact: int | None = None
+    most: Any = None
+    origin: Run | None = None
+
+    def plus(self, other: Growth) -> Growth:
+        if other.origin is not None:
+            return Growth(origin=self.origin)
+        exact = None if self.exact is None or other.exact is None else self.exact + other.exact
+        most = None if self.most is None or other.most is None else self.most + other.most
+        return Growth(exact, most, self.origin)
+
+    def either(self, other: Growth) -> Growth:
+        known = type(self.most) is int and type(other.most) is int
+        most = max(self.most, other.most) if known else None
+        if self.origin is not other.origin:
+            return Growth(None, most, self.origin or other.origin) if known else Growth()
+        return Growth(self.exact if self.exact == other.exact else None, most, self.origin)
+
+
+def growth_of(entries: Sequence[Any], backward: bool) -> Growth:
+    ordered = list(reversed(entries) if backward else entries)
+    parts = [entry.growth if type(entry) is Run else Growth(1, 1) for entry in ordered]
+    total = parts[0] if parts else Growth(0, 0)
+    for part in parts[1:]:
+        total = total.plus(part)
+    return total
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Run(Marker):
+    """Items whose number only the graph knows: a TensorList for each tensor of an item."""
+
+    item: Any
+    """The form of one item."""
+    count: Any
+    lists: Sequence[Any]
+    backward: bool = False
+    """Whether the lists hold the last item first, which makes `insert(0, x)` a push."""
+    growth: Growth = dataclasses.field(default_factory=Growth)
+    newest: Any = None
+    """The tensors of the item pushed last, if they are carried beside the lists."""
+    wants: set[str] = dataclasses.field(default_factory=set)
+    """Shared with the form that built this run: what readers wish were carried beside it."""
+
+    def __bool__(self) -> bool:
+        return True
+
+    @staticmethod
+    def empty(item: Any, backward: bool, capacity: Any) -> Run:
+        if not graphs.in_xla():
+            lists = [tensors.empty_list(spec.shape, spec.dtype) for spec in item.specs()]
+        elif capacity is None:
+            refuse("xla", "XLA needs a limit on the length of a list that grows in this loop.")
+        else:
+            size = max(capacity, 1) if type(capacity) is int else tf.maximum(capacity, 1)
+            lists = [tensors.reserve_list(spec.shape, size, spec.dtype) for spec in item.specs()]
+        return Run(item, tf.constant(0), lists, backward, Growth(0, 0))
+
+    @property
+    def static_count(self) -> int | None:
+        return self.growth.exact if self.growth.origin is None else None
+
+    def pushed(self, value: Any) -> Run:
+        leaves = self.item.flatten(value)
+        pairs = zip(self.lists, leaves, strict=True)
+        if graphs.in_xla():
+            lists = [tensors.set_item(handle, self.count, leaf) for handle, leaf in pairs]
+        else:
+            # Straight on a loop variable, the gradient of a push has the wrong dtype.
+            lists = [tensors.push_back(tf.identity(handle), leaf) for handle, leaf in pairs]
+        for old, new in zip(self.lists, lists, strict=True):
+            tensors.copy_handle_data(old, new)
+        growth = self.growth.plus(Growth(1, 1))
+        return Run(self.item, self.count + 1, lists, self.backward, growth, leaves, self.wants)
+
+    def popped(self) -> Run:
+        """Without the item that was pushed last."""
+        lists = list(self.lists)
+        if not graphs.in_xla():
+            for index, spec in enumerate(self.item.specs()):
+                lists[index] = tf.raw_ops.TensorListPopBack(
+                    input_handle=tf.identity(lists[index]), element_shape=-1, element_dtype=spec.dtype
+                )[0]
+                tensors.copy_handle_data(self.lists[index], lists[index])
+        growth = Growth(None, self.growth.most, self.growth.origin)
+        return Run(self.item, self.count - 1, lists, self.backward, growth)
+
+    def get(self, index: Any) -> Any:
+        """The item at `index`, which is not negative. It is a copy, so it must not be changed."""
+        position = self.count - 1 - index if self.backward else index
+        pairs = zip(self.lists, self.item.specs(), strict=True)
+        leaves = [tensors.get_item(handle, position, s.dtype, s.shape) for handle, s in pairs]
+        return self.copy_of(leaves)
+
+    def copy_of(self, leaves: Sequence[Any]) -> Any:
+        with current().building_copies():
+            return self.item.build(iter(leaves))
+
+    def extended(self, count: Any, item_at: Callable[[Any], Any], growth: Growth) -> Run:
+        """With `count` more items pushed by a loop."""
+
+        def step(index: Any, size: Any, lists: Any) -> Any:
+            run = Run(self.item, size, lists, self.backward).pushed(item_at(index))
+            return index + 1, run.count, list(run.lists)
+
+        _, size, lists = graphs.stock_while_loop(
+            lambda index, *_: index < count,
+            step,
+            (tf.constant(0), self.count, list(self.lists)),
+            maximum_iterations=growth.most if graphs.in_xla() else None,
+        )
+        return Run(self.item, size, lists, self.backward, self.growth.plus(growth))
+
+    def stacked(self, leaf: int = 0) -> Any:
+        """One tensor of every item, stacked in the order of the list."""
+        spec, known = self.item.specs()[leaf], self.static_count
+        if graphs.in_xla():
+            whole = tensors.stack_list(self.lists[leaf], spec.dtype, element_shape=spec.shape)
+            stack = whole[: self.count if known is None else known]
+        else:
+            stack = tensors.stack_list(self.lists[leaf], spec.dtype, element_shape=self._shape(leaf))
+        if spec.shape.rank is not None:
+            stack.set_shape([known, *spec.shape])
+        current().mark_relaxed(stack)
+        return tf.reverse(stack, [0]) if self.backward else stack
+
+    def _shape(self, leaf: int) -> Any:
+        """An element shape that is fully defined when there is no element to take it from."""
+        shape = self.item.specs()[leaf].shape
+        if shape.is_fully_defined() or shape.rank is None:
+            return shape
+        unknown = tf.where(self.count > 0, -1, 0)
+        return tf.stack([unknown if size is None else size for size in shape])
+
+    def total(self) -> Any:
+        """The sum of items that are single tensors of one shape."""
+        if graphs.in_xla():
+            spec = self.item.specs()[0]
+            whole = tensors.stack_list(self.lists[0], spec.dtype, element_shape=spec.shape)
+            live = tf.range(tf.shape(whole)[0]) < self.count
+            live = tf.reshape(live, [-1] + [1] * spec.shape.rank)
+            return tf.reduce_sum(tf.where(live, whole, tf.zeros_like(whole)), 0)
+        return tf.reduce_sum(self.stacked(), 0)
+
+    def reversed(self) -> Run:
+        return Run(self.item, self.count, self.lists, not self.backward, Growth(self.static_count))
+
+
+def fold(entries: Sequence[Any], item: Any, backward: bool, capacity: Any) -> Run:
+    """One run that holds all of `entries`, which are items and runs."""
+    pending = list(reversed(entries) if backward else entries)
+    if pending and _can_continue(pending[0], item, backward):
+        run: Run = pending.pop(0)
+    else:
+        run = Run.empty(item, backward, capacity)
+    for entry in pending:
+        if type(entry) is Run:
+            source = entry.reversed() if backward else entry
+            run = run.extended(entry.count, source.get, entry.growth)
+        else:
+            run = run.pushed(entry)
+    return run
+
+
+def _can_continue(entry: Any, item: Any, backward: bool) -> bool:
+    if type(entry) is not Run or entry.item != item or entry.backward != backward:
+        return False
+    # Under XLA, only a list that an enclosing loop has sized has room for more.
+    return entry.growth.origin is not None or not graphs.in_xla()
+
+
+def is_marker(entry: Any) -> bool:
+    return type(entry) is Run or type(entry) is Prefix
+
+
+def has_markers(entries: Any) -> bool:
+    return any(type(entry) is Run or type(entry) is Prefix for entry in entries)
