@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import importlib
 import json
 import logging
 import os
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -56,15 +59,31 @@ def _names(arguments: list[str] | None) -> dict[str, str] | None:
     return {name or tensor.removesuffix(":0"): tensor for name, _, tensor in items if tensor}
 
 
-def _quieten_tensorflow() -> None:
+def _import_tensorflow_quietly() -> None:
     """Its start-up notices would bury a one-line error."""
-    if "tensorflow" not in sys.modules:
-        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-        logging.disable(logging.WARNING)
+    if "tensorflow" in sys.modules:
+        return
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    logging.disable(logging.WARNING)
+    with _standard_error_muted():
+        importlib.import_module("tensorflow")
+
+
+@contextlib.contextmanager
+def _standard_error_muted() -> Iterator[None]:
+    """Native code writes some notices to the descriptor before it reads any log level."""
+    original = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
 
 
 def _inspect(options: argparse.Namespace) -> int:
-    _quieten_tensorflow()
+    _import_tensorflow_quietly()
     from inscope._tf1.report import as_text, describe
 
     report = describe(options.model, options.tags, _names(options.inputs), _names(options.outputs))
@@ -73,7 +92,7 @@ def _inspect(options: argparse.Namespace) -> int:
 
 
 def _upgrade(options: argparse.Namespace) -> int:
-    _quieten_tensorflow()
+    _import_tensorflow_quietly()
     from inscope._tf1.upgrade import upgrade
 
     verdicts = upgrade(
