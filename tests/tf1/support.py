@@ -86,6 +86,19 @@ def step(model, inputs, key="serving_default", differentiated=None):
     return gradients | {f"output/{name}": y for name, y in outputs.items()}
 
 
+def derivatives(function, sources):
+    """The gradients of the loss of `function()`, and then those of a loss of these gradients."""
+    options = {"unconnected_gradients": "zero"}
+    with tf.GradientTape() as outer:
+        outer.watch(sources)
+        with tf.GradientTape() as inner:
+            inner.watch(sources)
+            loss = loss_of({"y": function()})
+        first = [tf.convert_to_tensor(each) for each in inner.gradient(loss, sources, **options)]
+        penalty = loss_of(dict(enumerate(first)))
+    return first + outer.gradient(penalty, sources, **options)
+
+
 def v1_results(inputs, outputs, feeds, gradients=True):
     """What the v1 runtime gives for the default graph, starting afresh for each feed."""
     fetches = {f"output/{name}": y for name, y in outputs.items()}

@@ -8,7 +8,18 @@ import tensorflow as tf
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tf1.support import check_against_v1, floats, loss_of, v1, weights
+import inscope
+from tf1.support import (
+    assert_close,
+    check_against_v1,
+    derivatives,
+    export,
+    floats,
+    loss_of,
+    v1,
+    v1_graph,
+    weights,
+)
 
 # An expression maps a [batch, 3] tensor to another. Each is a tuple: a method, then its arguments.
 LEAVES = st.sampled_from(["dense", "scale", "mix", "constant", "same", "embed", "stop"]).map(
@@ -68,8 +79,8 @@ class Builder:
         return h
 
     def embed(self, h):
-        # The reference cannot differentiate a ResourceGather in a loop, so read first.
-        return h * tf.gather(tf.identity(self.kernel), [self.n % 3])
+        # The reference fails on a sparse gradient that leaves a loop of no trips.
+        return h * tf.gather(self.kernel * 2, [self.n % 3])
 
     def stop(self, h):
         return h * tf.stop_gradient(tf.cos(h))
@@ -92,7 +103,9 @@ class Builder:
         def trip(i, h, before):
             return i + 1, self(body, h) + 0.5 * before, self.handed_on(h)
 
-        return v1.while_loop(lambda i, *_: i < self.n, trip, [0, h, h], back_prop=back_prop)[1]
+        h = v1.while_loop(lambda i, *_: i < self.n, trip, [0, h, h], back_prop=back_prop)[1]
+        # Eager execution ignores `back_prop`.
+        return tf.stop_gradient(h) if tf.executing_eagerly() and not back_prop else h
 
     def grow(self, h, body):
         def trip(i, rows):
@@ -135,6 +148,27 @@ def test_outputs_and_gradients(tree, resource):
     check(tree, resource)
 
 
+def check_second_order(tree, resource):
+    """TensorFlow 1 has no second derivative of a loop, so the reference is eager execution."""
+    with tempfile.TemporaryDirectory() as folder:
+        with v1_graph():
+            builder = Builder(resource, functional=False)
+            export(Path(folder, "m"), builder.inputs, {"y": builder(tree, builder.x) + builder.x})
+        model = inscope.load_v1(Path(folder, "m"))
+    builder.kernel, builder.gain = model.variables
+
+    def converted():
+        return model.signatures["serving_default"](x=builder.x, n=builder.n, flag=builder.flag)["y"]
+
+    for feed in FEEDS:
+        builder.x, builder.n, builder.flag = map(tf.constant, feed.values())
+        sources = [builder.x, *model.variables]
+        actual = derivatives(converted, sources)
+        expected = derivatives(lambda: builder(tree, builder.x) + builder.x, sources)
+        for each, wanted in zip(actual, expected, strict=True):
+            assert_close(each, tf.convert_to_tensor(wanted))
+
+
 @settings(max_examples=6, **SETTINGS)
 @given(EXPRESSIONS, st.booleans())
 def test_a_gradient_as_an_output(tree, resource):
@@ -145,3 +179,9 @@ def test_a_gradient_as_an_output(tree, resource):
 @given(EXPRESSIONS)
 def test_functional_control_flow(tree):
     check(tree, resource=True, functional=True)
+
+
+@settings(max_examples=4, **SETTINGS)
+@given(EXPRESSIONS, st.booleans())
+def test_second_order(tree, resource):
+    check_second_order(tree, resource)

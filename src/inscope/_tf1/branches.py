@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import tensorflow as tf
 
 from inscope._compat import tf1 as compat
+from inscope._tf1 import loose_shapes
 from inscope._tf1.blocks import Cond
 from inscope._tf1.graph import Node, Ref
 from inscope._tf1.values import ResourceVariable, Retrace, Static, as_tensor, same_static
@@ -80,7 +81,9 @@ class Choice:
             remaining = iter(self.outputs)
             self._arrays.lists.update((array, next(remaining)) for array in self._carried)
             return [
-                next(remaining) if position in self._dynamic else first or second
+                _joined(next(remaining), first, second)
+                if position in self._dynamic
+                else first or second
                 for position, (first, second) in enumerate(zip(*self._traced, strict=True))
             ]
 
@@ -111,6 +114,13 @@ class Choice:
                 )
             self._dynamic.setdefault(position, value)
         return len(self._dynamic) > known
+
+
+def _joined(output: Any, first: Any, second: Any) -> Any:
+    """Most Ifs in a loop's body have sides of one shape, and are spared an op on every trip."""
+    if tf.is_tensor(first) and tf.is_tensor(second) and first.shape == second.shape:
+        return output
+    return loose_shapes.leaving(output)
 
 
 def _stand_in(sample: Any) -> Any:

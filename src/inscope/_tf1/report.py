@@ -16,6 +16,7 @@ from inscope._tf1.metagraph import MetaGraph
 from inscope._tf1.model import restored_state, wanted_interfaces
 from inscope._tf1.signatures import Computation, trace_signature
 from inscope._tf1.state import State
+from inscope._tf1.values import is_real
 from inscope.errors import LoadError
 
 _MOST_LIKELY_OUTPUTS = 12
@@ -132,7 +133,7 @@ def _why_no_gradient(computation: Computation, interface: Interface, refs: list[
 
     def is_wanted(node: Node) -> bool:
         if node.op == FEED:
-            return bool(specs[node.name].dtype.is_floating or specs[node.name].dtype.is_complex)
+            return is_real(specs[node.name])
         return bool(state.variable(node).trainable)
 
     dependences = [computation.gradients.dependence(ref) for ref in refs]

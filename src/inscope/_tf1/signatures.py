@@ -22,6 +22,7 @@ from inscope._tf1.endpoints import Endpoint, Interface
 from inscope._tf1.gradients import Gradients
 from inscope._tf1.graph import FEED, Ref
 from inscope._tf1.state import State
+from inscope._tf1.values import is_real
 
 _NODE_NAME = re.compile(r"[A-Za-z0-9.][\w./-]*", re.ASCII)
 
@@ -56,7 +57,7 @@ class Computation:
             recorded = self.state.meta.shape_of(ref)
             if result.shape.is_compatible_with(recorded):
                 result.set_shape(recorded)
-            if self._blocked[position] and _is_real(result):
+            if self._blocked[position] and is_real(result):
                 results[position] = self._guard(result, self._blocked[position], fed)
         return results
 
@@ -65,7 +66,7 @@ class Computation:
         for name, reason in sorted(blocked.items()):
             node = self.program.graph[name]
             source = fed[name] if node.op == FEED else self.state.variable(node)
-            if _is_real(source):
+            if is_real(source):
                 sources.append(tf.convert_to_tensor(source))
                 reasons += [reason] if node.op != FEED and source.trainable else []
         return _unknown_gradient(result, sources, reasons[:1], order=2) if sources else result
@@ -77,10 +78,6 @@ class Computation:
             for ref, blocked in zip(self.fetches, self._blocked, strict=True)
         }
         return {ref: inputs for ref, inputs in found.items() if inputs}
-
-
-def _is_real(tensor: Any) -> bool:
-    return bool(tensor.dtype.is_floating or tensor.dtype.is_complex)
 
 
 def _unknown_gradient(result: Any, sources: list[Any], reasons: list[str], order: int) -> Any:
@@ -187,7 +184,7 @@ class Signature(compat.ConcreteFunction):  # type: ignore[misc]
 
 def _refusing(result: Any, source: Any, reason: str) -> Any:
     """`result` plus a zero through which any gradient for `source` raises a LookupError."""
-    if not (tf.is_tensor(source) and _is_real(source) and _is_real(result)):
+    if not (tf.is_tensor(source) and is_real(source) and is_real(result)):
         return result
     zero = tf.reduce_sum(tf.reshape(source, [-1])[:0])
     return result + tf.cast(tf.raw_ops.PreventGradient(input=zero, message=reason), result.dtype)

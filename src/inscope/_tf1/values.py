@@ -66,6 +66,10 @@ def same_static(first: Any, second: Any) -> bool:
     return isinstance(first, Static) and isinstance(second, Static) and first == second
 
 
+def is_real(tensor: Any) -> bool:
+    return bool(tensor.dtype.is_floating or tensor.dtype.is_complex)
+
+
 def carries_gradient(dtype: Any) -> bool:
     return bool(dtype.is_floating or dtype.is_complex or dtype in (tf.variant, tf.resource))
 
