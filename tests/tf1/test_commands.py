@@ -11,7 +11,16 @@ import tensorflow as tf
 
 from inscope._cli import main
 from inscope._tf1 import emit, upgrade
-from tf1.support import Recorded, export, v1, v1_graph, weights, write_graph
+from tf1.support import (
+    Recorded,
+    check_model,
+    export,
+    v1,
+    v1_graph,
+    v1_results,
+    weights,
+    write_graph,
+)
 
 
 @pytest.fixture
@@ -101,6 +110,20 @@ def test_an_upgraded_model_keeps_its_keys_and_its_refusals(run, tmp_path):
         y = model.signatures["serving_default"](**{"x:0": x, "in/put": tf.constant(0)})["y:0"]
     for_gain, for_x = tape.gradient(y, [model.variables[0], x])
     assert np.all(for_gain == 1) and np.isnan(for_x).all()
+
+
+def test_an_upgraded_loop_over_strings_is_differentiated_eagerly(run, tmp_path):
+    def embed(word):
+        return tf.sin(gain * tf.cast(tf.strings.length(word), tf.float32))
+
+    feeds = [{"words": np.array([b"a", b"bcd"])}]
+    with v1_graph():
+        gain, inputs = weights("gain", 3), {"words": v1.placeholder(tf.string, [None])}
+        outputs = {"y": v1.map_fn(embed, inputs["words"], tf.float32)}
+        export(tmp_path / "old", inputs, outputs)
+        expected = v1_results(inputs, outputs, feeds)
+    assert run("upgrade", tmp_path / "old", tmp_path / "new")[0] == 0
+    check_model(tf.saved_model.load(tmp_path / "new"), feeds, expected)
 
 
 def test_upgrade_says_when_it_cannot_compare(run, tmp_path):

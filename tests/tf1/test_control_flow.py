@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import inscope
-from tf1.support import check_against_v1, floats, v1, v1_graph, weights, write_graph
+from tf1.support import assert_close, check_against_v1, floats, v1, v1_graph, weights, write_graph
 
 raw = tf.raw_ops
 FEEDS = [{"x": floats(2, 3), "n": np.int32(n)} for n in (3, 0, 1)]
@@ -189,6 +189,23 @@ def test_nesting_is_limited(tmp_path):
         inscope.load_v1(nested_conds(tmp_path / "deeper.pb", 65), outputs="y")
 
 
+def test_loops_nest_as_deep_as_branches(tmp_path):
+    def level(h, remaining):
+        def trip(i, h):
+            return i + 1, level(h, remaining - 1)
+
+        return v1.while_loop(lambda i, _: i < 1, trip, [0, h])[1] if remaining else h * 2
+
+    with v1_graph() as graph:
+        x, _ = placeholders()
+        tf.identity(level(x, 64), name="deep")
+        tf.identity(level(x, 65), name="deeper")
+    path = write_graph(tmp_path / "g.pb", graph)
+    assert inscope.load_v1(path, outputs="deep").signatures["serving_default"].structured_outputs
+    with pytest.raises(inscope.LoadError, match="nested more than 64 deep"):
+        inscope.load_v1(path, outputs="deeper")
+
+
 def test_calls_that_stand_for_too_many_nodes_are_refused(tmp_path):
     graph_def = v1.GraphDef()
     float32 = tf.float32.as_datatype_enum
@@ -205,3 +222,34 @@ def test_calls_that_stand_for_too_many_nodes_are_refused(tmp_path):
     (tmp_path / "g.pb").write_bytes(graph_def.SerializeToString())
     with pytest.raises(inscope.LoadError, match="more than 1,000,000 nodes"):
         inscope.load_v1(tmp_path / "g.pb", outputs="y")
+
+
+ARRAY_USES = {
+    "scan": lambda x: v1.scan(lambda total, row: tf.tanh(total[::-1] + row), x),
+    "shuffled": lambda x: tf.TensorArray(tf.float32, 2).scatter([1, 0], tf.sin(x)).stack(),
+    "chosen": lambda x: tf.TensorArray(tf.float32, 2).unstack(tf.sin(x)).gather([1, 0]),
+}
+
+
+@pytest.mark.parametrize("use", ARRAY_USES)
+def test_a_jacobian_with_as_many_rows_as_the_array(tmp_path, use):
+    with v1_graph() as graph:
+        x, _ = placeholders()
+        tf.reduce_sum(ARRAY_USES[use](x) * floats(3), 1, name="y")
+    model = inscope.load_v1(write_graph(tmp_path / "g.pb", graph), outputs="y")
+    x = tf.constant(floats(2, 3))
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(x)
+        y = model.signatures["serving_default"](x=x)["y"]
+        entries = tf.unstack(y)
+    assert_close(tape.jacobian(y, x), [tape.gradient(entry, x) for entry in entries])
+
+
+@pytest.mark.parametrize("grows", [False, True])
+def test_an_array_longer_than_what_is_unstacked_into_it(tmp_path, grows):
+    def body(x, n):
+        rows = tf.TensorArray(tf.float32, 1 if grows else 4, grows, clear_after_read=False)
+        rows = rows.unstack(x).write(3, x[0] * x[1])
+        return {"all": rows.stack(), "first": rows.gather(tf.range(n + 1))}
+
+    check(tmp_path, body)

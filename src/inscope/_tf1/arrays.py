@@ -13,8 +13,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._tf1 import ops
-from inscope._tf1.graph import Node
+from inscope._tf1 import lists, ops
+from inscope._tf1.graph import Graph, Node, Ref
 from inscope._tf1.handles import CREATES_ARRAY, GRADIENT_ARRAY, LOADS, STORES, Array
 from inscope._tf1.program import Program
 from inscope._tf1.values import Flow
@@ -28,6 +28,8 @@ class Arrays:
         self._graph, self._handles = program.graph, program.handles
         # The static shape of the elements that each store has been seen to write.
         self._stored: dict[Node, Any] = {}
+        # The list whose length each TensorArraySize gave.
+        self._measured: dict[str, Any] = {}
 
     def carried_by(self, members: list[Node]) -> list[Array]:
         return [array for array in self._handles.changed_by(members) if array in self.lists]
@@ -71,6 +73,7 @@ class Arrays:
         elif node.op in LOADS:
             return self._load(array, node, inputs)
         elif node.op == "TensorArraySizeV3":
+            self._measured[node.name] = self.lists[array]
             return [raw.TensorListLength(input_handle=self.lists[array])]
         return [Flow(), Flow()]
 
@@ -83,21 +86,41 @@ class Arrays:
         else:
             self._stored[node] = value.shape[1:]
         if array.forward is None:
-            self.lists[array] = _written(array, current, node, inputs)
+            self.lists[array] = self._written(array, current, node, inputs)
             return
         # Writes to a gradient array add up.
         if node.op == "TensorArrayScatterV3":
             indices, slots = tf.unique(inputs[1])
             inputs = [None, indices, tf.math.unsorted_segment_sum(value, slots, tf.size(indices))]
         blank = _reserve(array, raw.TensorListLength(input_handle=current))
-        self.lists[array] = raw.AddN(inputs=[current, _written(array, blank, node, inputs)])
+        self.lists[array] = raw.AddN(inputs=[current, self._written(array, blank, node, inputs)])
+
+    def _written(self, array: Array, current: Any, node: Node, inputs: list[Any]) -> Any:
+        value = inputs[STORES[node.op]]
+        if node.op == "StackPushV2":
+            return raw.TensorListPushBack(input_handle=current, tensor=value)
+        if node.op == "TensorArraySplitV3":
+            shape = lists.shape_tensor(_declared_shape(array))
+            return raw.TensorListSplit(tensor=value, element_shape=shape, lengths=inputs[2])
+        if node.op == "TensorArrayWriteV3":
+            return raw.TensorListSetItem(
+                input_handle=current,
+                index=inputs[1],
+                item=value,
+                resize_if_index_out_of_bounds=array.grows,
+            )
+        unpacks = node.op == "TensorArrayUnpack"
+        if lists.is_blank(current) and (unpacks or _counted_to(self._graph, node.inputs[1])):
+            return lists.unstack(current, value, _declared_shape(array), grows=array.grows)
+        indices = tf.range(tf.shape(value)[0]) if unpacks else inputs[1]
+        return lists.scatter(current, indices, value, grows=array.grows)
 
     def _load(self, array: Array, node: Node, inputs: list[Any]) -> list[Any]:
         shape = self._element_shape(array, node)
         source = {
             "input_handle": self.lists[array],
             "element_dtype": array.dtype,
-            "element_shape": _shape_tensor(shape),
+            "element_shape": lists.shape_tensor(shape),
         }
         if array.forward is not None:
             # A gradient that nothing wrote is zeros, in the shape of the forward element.
@@ -106,19 +129,26 @@ class Arrays:
         if node.op == "StackPopV2":
             self.lists[array], element = raw.TensorListPopBack(**source)
         elif node.op == "TensorArrayReadV3":
-            element = raw.TensorListGetItem(index=inputs[1], **source)
-        elif node.op == "TensorArrayPack":
-            return [raw.TensorListStack(**source)]
+            element = lists.item(index=inputs[1], **source)
         elif node.op == "TensorArrayConcatV3":
             return list(raw.TensorListConcatV2(leading_dims=tf.zeros([0], tf.int64), **source))
-        elif self._graph[node.inputs[1].node].op == "Range":
-            return [raw.TensorListGather(indices=inputs[1], **source)]
+        elif node.op == "TensorArrayPack" or self._are_all(array, node.inputs[1]):
+            return [raw.TensorListStack(**source)]
         else:
-            # TensorListGather's gradient keeps only one of the terms of a repeated index.
-            indices, slots = tf.unique(inputs[1])
-            return [tf.gather(raw.TensorListGather(indices=indices, **source), slots)]
+            return [lists.gather(source["input_handle"], inputs[1], array.dtype, shape)]
         element.set_shape(shape)
         return [element]
+
+    def _are_all(self, array: Array, indices: Ref) -> bool:
+        """`stack()` gathers up to the size that the array has now, or that it was made with."""
+        if (count := _counted_to(self._graph, indices)) is None:
+            return False
+        if self._measured.get(count.node) is self.lists[array]:
+            return True
+        size = ops.origin(self._graph, array.creator.inputs[0])
+        known = _integer(self._graph, size)
+        same = count == size or (known is not None and known == _integer(self._graph, count))
+        return same and not array.grows
 
     def _element_shape(self, array: Array, node: Node) -> Any:
         shape = _declared_shape(array)
@@ -143,35 +173,18 @@ def _declared_shape(array: Array) -> Any:
     )
 
 
-def _shape_tensor(shape: Any) -> Any:
-    sizes = -1 if shape.rank is None else [-1 if size is None else size for size in shape]
-    return tf.constant(sizes, tf.int32)
-
-
 def _reserve(array: Array, size: Any) -> Any:
-    shape = _shape_tensor(_declared_shape(array))
-    return raw.TensorListReserve(element_shape=shape, num_elements=size, element_dtype=array.dtype)
+    return lists.reserve(size, array.dtype, _declared_shape(array))
 
 
-def _written(array: Array, current: Any, node: Node, inputs: list[Any]) -> Any:
-    if node.op == "StackPushV2":
-        return raw.TensorListPushBack(input_handle=current, tensor=inputs[1])
-    if node.op == "TensorArraySplitV3":
-        shape = _shape_tensor(_declared_shape(array))
-        return raw.TensorListSplit(tensor=inputs[1], element_shape=shape, lengths=inputs[2])
-    grows = ops.attr(array.creator, "dynamic_size").b
-    if node.op == "TensorArrayWriteV3":
-        return raw.TensorListSetItem(
-            input_handle=current,
-            index=inputs[1],
-            item=inputs[2],
-            resize_if_index_out_of_bounds=grows,
-        )
-    value = inputs[STORES[node.op]]
-    indices = tf.range(tf.shape(value)[0]) if node.op == "TensorArrayUnpack" else inputs[1]
-    if grows:
-        size = tf.maximum(raw.TensorListLength(input_handle=current), tf.reduce_max(indices) + 1)
-        current = raw.TensorListResize(input_handle=current, size=size)
-    return raw.TensorListScatterIntoExistingList(
-        input_handle=current, tensor=value, indices=indices
-    )
+def _counted_to(graph: Graph, indices: Ref) -> Ref | None:
+    """The `n` of indices that are `range(n)`."""
+    node = graph[ops.origin(graph, indices).node]
+    if node.op != "Range" or [_integer(graph, ref) for ref in node.inputs[::2]] != [0, 1]:
+        return None
+    return ops.origin(graph, node.inputs[1])
+
+
+def _integer(graph: Graph, ref: Ref) -> int | None:
+    node = graph[ops.origin(graph, ref).node]
+    return tf.make_ndarray(ops.attr(node, "value").tensor).item() if node.op == "Const" else None

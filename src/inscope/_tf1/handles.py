@@ -50,6 +50,10 @@ class Array:
         return self.creator.op != "TensorArrayV3"
 
     @property
+    def grows(self) -> bool:
+        return bool(ops.attr(self.creator, "dynamic_size").b)
+
+    @property
     def dtype(self) -> tf.DType:
         return tf.as_dtype(ops.attr(self.creator, "elem_type" if self.is_stack else "dtype").type)
 

@@ -90,7 +90,8 @@ class Scopes:
             after = _frames(home)[:-1]
         if node.op in ("Enter", "Switch"):
             depth = sum(not self._is_loop_test(step) for step in home)
-            check_nesting(depth + (node.op == "Switch"), node)
+            opens_branch = node.op == "Switch" and self.graph[node.inputs[1].node].op != "LoopCond"
+            check_nesting(depth + opens_branch, node)
         self._record(node, home, after)
 
     def _place_switch(self, node: Node, home: Scope) -> None:
