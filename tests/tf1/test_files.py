@@ -28,7 +28,7 @@ def assert_loads(name, path, **options):
         assert_close(value, recorded.expected[0][f"output/{key}"])
 
 
-@pytest.mark.parametrize("ending", ["model/", "model/saved_model.pb"])
+@pytest.mark.parametrize("ending", ["model/", "model/saved_model.pb", "model/variables/variables"])
 def test_ways_to_name_a_saved_model(tmp_path, ending):
     assert_loads("lookup_asset", f"{copy_of('lookup_asset', tmp_path)}/{ending}", tags="serve")
 
@@ -96,6 +96,7 @@ def test_damaged_files(tmp_path, file, damage, message):
         ({"outputs": "rnn/transpos_1"}, "Similar names: 'rnn/transpose_1'"),
         ({"outputs": "concat:3"}, "That node's outputs are: 'concat:0'"),
         ({"outputs": "concat", "inputs": "x"}, "need the placeholder 'length'"),
+        ({"outputs": "concat", "inputs": {"a": "x", "b": "x:0"}}, "More than one input.*'x:0'"),
         ({"outputs": "rnn/while/Identity"}, "is inside a loop"),
         ({"outputs": "concat", "inputs": ["x", "length", "rnn/while/Identity_3"]}, "fed inside"),
     ],
@@ -119,6 +120,25 @@ def test_a_graph_that_was_not_frozen(tmp_path):
         tf.negative(v1.Variable(1.0, name="gain"), name="y")
     with pytest.raises(LoadError, match=r"not frozen.*'gain'"):
         inscope.load_v1(write_graph(tmp_path / "g.pb", graph), outputs="y")
+
+
+def test_a_model_that_is_not_downloaded_or_not_unpacked(tmp_path):
+    with pytest.raises(LoadError, match="gs://bucket/model is not a local path"):
+        inscope.load_v1("gs://bucket/model")
+    for kind in ("gztar", "zip"):
+        archive = shutil.make_archive(tmp_path / "m", kind, Recorded("hub_module").path)
+        with pytest.raises(LoadError, match="is an archive"):
+            inscope.load_v1(archive)
+
+
+def test_a_hub_module_with_a_training_graph_needs_no_tags(tmp_path):
+    folder = shutil.copytree(Recorded("hub_module").path, tmp_path / "module")
+    saved = SavedModel.FromString((folder / "saved_model.pb").read_bytes())
+    saved.meta_graphs.append(saved.meta_graphs[0])
+    saved.meta_graphs[0].meta_info_def.tags.append("train")
+    saved.meta_graphs[0].signature_def.clear()
+    (folder / "saved_model.pb").write_bytes(saved.SerializeToString())
+    assert_loads("hub_module", folder)
 
 
 def test_a_tensorflow_2_model(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import inscope
-from tf1.support import export, floats, v1, v1_graph, weights
+from tf1.support import check_against_v1, export, floats, v1, v1_graph, weights
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +59,20 @@ def test_a_python_gradient_that_the_file_does_not_hold_is_refused(tmp_path):
     np.testing.assert_array_equal(signature(x=X)["y"], X * X)
     with pytest.raises(LookupError, match=r"CustomGradient.* is Python code"):
         gradient(signature, "y", X)
+
+
+@pytest.mark.parametrize("with_beta", [False, True])
+def test_swish_is_differentiated_without_its_python_gradient(tmp_path, with_beta):
+    @tf.custom_gradient
+    def early_swish(h):
+        return h * tf.sigmoid(h), lambda dy: dy * tf.sigmoid(h) * (1 + h * tf.sigmoid(-h))
+
+    def build():
+        x, gain = v1.placeholder(tf.float32, [1, 1, 3]), weights("gain", 3)
+        swish = (lambda h: tf.nn.swish(h, 1.5)) if with_beta else early_swish
+        return {"x": x}, {"y": v1.map_fn(lambda row: swish(row * gain) + swish(gain), x)}
+
+    check_against_v1(tmp_path, build, [{"x": X.numpy()}])
 
 
 def test_an_array_whose_handle_is_chosen_at_run_time_runs_forward_only(tmp_path):

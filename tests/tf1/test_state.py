@@ -154,3 +154,36 @@ def test_a_signature_that_cannot_be_converted_spares_the_others(tmp_path):
         builder.save()
     with pytest.warns(UserWarning, match="'bad' is left out.*PyFunc"):
         assert list(inscope.load_v1(tmp_path / "m").signatures) == ["good"]
+
+
+@pytest.fixture
+def training_checkpoint(tmp_path):
+    """As a training script leaves it: with an input pipeline, and a vocabulary kept elsewhere."""
+    with v1_graph(), v1.Session() as session:
+        v1.train.match_filenames_once("*.records", name="files")
+        words = v1.FIFOQueue(8, tf.string, []).dequeue_many(2, name="batch")
+        source = tf.lookup.TextFileInitializer("/author/words.txt", tf.string, -2, tf.int64, -1)
+        ids = tf.identity(v1.lookup.StaticHashTable(source, -1).lookup(words), name="ids")
+        tf.identity(v1.metrics.mean(tf.gather(weights("levels", 3), ids))[1], name="average")
+        session.run(v1.global_variables_initializer())
+        return v1.train.Saver().save(session, str(tmp_path / "ckpt"))
+
+
+def test_initializers_that_cannot_run_spare_the_outputs_that_do_not_need_them(training_checkpoint):
+    model = inscope.load_v1(training_checkpoint, inputs="ids", outputs="average")
+    mean = model.signatures["serving_default"](ids=tf.constant([0, 2], tf.int64))["average"]
+    np.testing.assert_allclose(mean, model.trainable_variables[0].numpy()[::2].mean(), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ({"outputs": "average"}, "input pipeline.*'batch:0'"),
+        ({"outputs": "average", "inputs": "batch"}, "cannot be initialised.*Copy 'words.txt'"),
+        ({"outputs": "files"}, "cannot be initialised.*MatchingFiles"),
+        ({}, "Likely inputs: 'batch:0'"),
+    ],
+)
+def test_outputs_that_need_the_training_script(training_checkpoint, names, message):
+    with pytest.raises(inscope.LoadError, match=message):
+        inscope.load_v1(training_checkpoint, **names)

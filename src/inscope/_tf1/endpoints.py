@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -82,6 +82,9 @@ def from_names(meta: MetaGraph, inputs: Names, outputs: Names) -> Interface:
         needed = prune(meta.graph, [endpoint.refs[0].node for endpoint in fetched.values()])
         inputs = [node.name for node in needed.values() if node.op in ops.PLACEHOLDER_OPS]
     fed = {key: from_name(meta, name) for key, name in _as_mapping(inputs).items()}
+    feeds = Counter(endpoint.refs[0] for endpoint in fed.values())
+    if repeated := [str(ref) for ref, count in feeds.items() if count > 1]:
+        raise LoadError(f"More than one input names the tensor {listing(repeated)}.")
     return Interface(fed, fetched)
 
 
@@ -126,7 +129,13 @@ def from_info(meta: MetaGraph, info: Any) -> Endpoint:
 
 
 def likely_inputs(meta: MetaGraph) -> list[str]:
-    return [f"{node.name}:0" for node in meta.graph.values() if node.op in ops.PLACEHOLDER_OPS]
+    sources = ops.PLACEHOLDER_OPS | ops.PIPELINE_OPS
+    return [
+        str(Ref(node.name, port))
+        for node in meta.graph.values()
+        if node.op in sources
+        for port in range(len(ops.output_dtypes(node)))
+    ]
 
 
 def likely_outputs(meta: MetaGraph) -> list[str]:

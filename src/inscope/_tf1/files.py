@@ -23,7 +23,9 @@ Tags = str | Collection[str] | None
 
 _SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 _CHECKPOINT_SUFFIX = re.compile(r"\.(index|data-\d+-of-\d+)$")
+_URL = re.compile(r"[a-z][a-z0-9+]+://")
 _LFS_POINTER = b"version https://git-lfs"
+_ARCHIVE_STARTS = (b"\x1f\x8b", b"PK\x03\x04")
 
 
 @dataclass
@@ -50,6 +52,8 @@ class ModelFile:
     def select(self, tags: Tags) -> Any:
         if tags is None and len(self.meta_graphs) == 1:
             return self.meta_graphs[0]
+        if tags is None and self.kind == "Hub module":
+            tags = ()  # a module's graph for inference has no tags
         choices = listing(self.tag_sets)
         if tags is None:
             raise LoadError(f"{self.path} holds several graphs. Choose by tags: {choices}.")
@@ -61,6 +65,8 @@ class ModelFile:
 
 
 def read_model(path: AnyPath) -> ModelFile:
+    if _URL.match(os.fsdecode(path)):
+        raise LoadError(f"{os.fsdecode(path)} is not a local path. Download the model first.")
     given = Path(os.path.expanduser(os.fsdecode(path))).absolute()
     with blaming(given, "read"):
         file = _locate(given)
@@ -91,15 +97,20 @@ def _locate(path: Path) -> Path:
     if path.is_file() and not _CHECKPOINT_SUFFIX.search(path.name):
         return path
     if path.is_file() or Path(f"{path}.index").is_file():
+        if path.parent.name == "variables" and (saved := _saved_model_in(path.parent.parent)):
+            return saved
         raise LoadError(f"The checkpoint {path} holds no graph, and {meta.name} is missing.")
     nearby = f" {path.parent} holds: {_contents(path.parent)}." if path.parent.is_dir() else ""
     raise LoadError(f"{path} does not exist.{nearby}")
 
 
+def _saved_model_in(folder: Path) -> Path | None:
+    return next((folder / name for name in _SAVED_MODEL_NAMES if (folder / name).is_file()), None)
+
+
 def _locate_in(folder: Path) -> Path:
-    for name in _SAVED_MODEL_NAMES:
-        if (folder / name).is_file():
-            return folder / name
+    if saved := _saved_model_in(folder):
+        return saved
     if (folder / "checkpoint").is_file() and (state := tf.train.get_checkpoint_state(str(folder))):
         # The recorded path is often one on the machine that trained the model.
         latest = folder / (re.split(r"[\\/]", state.model_checkpoint_path)[-1] + ".meta")
@@ -122,6 +133,8 @@ def _contents(folder: Path) -> str:
 
 def _parse(file: Path, data: bytes) -> Any:
     """Names are only a hint: `write_graph` writes text by default, whatever the file is called."""
+    if data.startswith(_ARCHIVE_STARTS):
+        raise LoadError(f"{file} is an archive. Unpack it, and name the model inside.")
     kinds = [compat.GraphDef, compat.MetaGraphDef, compat.SavedModel]
     if file.name in _SAVED_MODEL_NAMES or ".meta" in file.suffixes:
         kinds.insert(0, kinds.pop(2 if file.name in _SAVED_MODEL_NAMES else 1))

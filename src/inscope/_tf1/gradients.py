@@ -36,8 +36,7 @@ def obstacle(program: Program, node: Node) -> str | None:
             return f"the grad_func of {node.name!r} is missing, or takes a resource"
         return None
     if override := ops.gradient_override(node):
-        # These are numbered afresh in each process: a match would be some other function.
-        if override.startswith("CustomGradient") or not _is_declared(override):
+        if ops.has_python_gradient(node) or not _is_declared(override):
             return f"the gradient {override!r} of {node} is Python code that the file does not hold"
         return None
     if node.op in ARRAY_OPS or node.op == "TensorArrayGradWithShape":

@@ -15,6 +15,11 @@ TABLES = ("HashTable", "MutableHashTable", "MutableHashTableOfTensors", "Mutable
 TABLE_OPS = frozenset(f"{table}V2" for table in TABLES)
 VARIABLE_OPS = frozenset({"VariableV2", "VarHandleOp"})
 PLACEHOLDER_OPS = frozenset({"Placeholder", "PlaceholderV2"})
+# Their values come from a pipeline that the training script started and the file cannot.
+PIPELINE_OPS = frozenset(
+    {"IteratorGetNext", "IteratorGetNextSync"}
+    | {f"QueueDequeue{amount}{v}" for amount in ("", "Many", "UpTo") for v in ("", "V2")}
+)
 PYTHON_OPS = frozenset({"PyFunc", "PyFuncStateless", "EagerPyFunc"})
 
 _TABLE_USES = ("Find", "Insert", "Size", "Export", "Import")
@@ -76,6 +81,11 @@ def gradient_override(node: Node) -> str | None:
     if "_gradient_op_type" not in node.attrs:
         return None
     return str(node.attrs["_gradient_op_type"].s.decode(errors="replace"))
+
+
+def has_python_gradient(node: Node) -> bool:
+    """`tf.custom_gradient` numbers its names afresh in each process, so none can be looked up."""
+    return (gradient_override(node) or "").startswith("CustomGradient")
 
 
 def argument_types(node: Node, arguments: Any) -> list[int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from inscope._tf1 import ops
+from inscope._tf1 import ops, swish
 from inscope._tf1.blocks import structure
 from inscope._tf1.graph import Graph, Node, Ref, listing, malformed, prune
 from inscope._tf1.handles import Handles
@@ -33,6 +33,7 @@ class Program:
         self.fetches = [Ref(str(ref)) if ref in fed else ref for ref in fetches]
         self.graph = flat_subgraph(graph, library, [r.node for r in self.fetches] + [*targets], fed)
         _check_ops(self.graph)
+        swish.drop_custom_gradients(self.graph)
         self.handles = Handles(self.graph)
         self.scopes = Scopes(self.graph, self.fetches)
         for ref in self.fetches:
@@ -61,6 +62,12 @@ def unknown_ops(graph: Graph, library: Library) -> dict[str, Node]:
 
 
 def _check_ops(graph: Graph) -> None:
+    # The last one, since the others may only fill the queue that it reads.
+    if batches := [node for node in graph.values() if node.op in ops.PIPELINE_OPS]:
+        raise LoadError(
+            f"{batches[-1]} reads from an input pipeline, which the file does not start: "
+            f"add its tensors, such as '{batches[-1].name}:0', to the inputs."
+        )
     if unknown := unknown_ops(graph, Library.empty()):
         raise LoadError(
             f"TensorFlow does not know the op {listing(unknown)} (node "

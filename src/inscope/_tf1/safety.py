@@ -23,7 +23,7 @@ READS_FILE = {
 RANDOM = re.compile(r"Random|TruncatedNormal|Multinomial|CandidateSampler|SampleDistorted")
 
 _HARMLESS = frozenset(
-    {"Assert", "CheckNumerics", "Print", *READS_FILE, *READS_VARIABLE, *ARRAY_OPS}
+    {"Assert", "CheckNumerics", "Empty", "Print", *READS_FILE, *READS_VARIABLE, *ARRAY_OPS}
     | {"TensorArrayGradWithShape", *ops.VARIABLE_OPS, *ops.TABLE_OPS}
 )
 _CHANGES_MODEL = ("Assign", "LookupTable", "InitializeTable", "Resource")

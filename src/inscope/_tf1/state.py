@@ -11,10 +11,10 @@ import tensorflow as tf
 
 from inscope._compat import tf1 as compat
 from inscope._compat.tf1_resources import Initializer, MutableTable, Table
-from inscope._tf1 import checkpoints, ops, safety, variables
+from inscope._tf1 import checkpoints, ops, safety, startup, variables
 from inscope._tf1.damage import blaming
 from inscope._tf1.emit import Emitter
-from inscope._tf1.graph import Graph, Node, Ref
+from inscope._tf1.graph import Graph, Node, Ref, prune
 from inscope._tf1.metagraph import MetaGraph
 from inscope._tf1.program import Program, flat_subgraph
 from inscope._tf1.values import Resource
@@ -36,10 +36,11 @@ class State:
         self.tables: dict[str, Table] = {}
         self.assets: dict[str, Any] = {}
         self.initializer: Initializer | None = None
-        # The nodes that, in TensorFlow 1, make the model ready once it is restored.
-        self.setup = self._setup_nodes()
+        # Why each table or local variable that has no contents could not be given them.
+        self._unready: dict[str, LoadError] = {}
         if checkpoints.is_needed(meta):
             self.restore(meta.file.checkpoint)
+        self.setup = meta.main_ops + self._runnable(startup.implied_initializers(meta))
         self._initialize()
 
     @property
@@ -54,6 +55,7 @@ class State:
     def variable(self, node: Node) -> Any:
         if state_key(node) in self._variables:
             return self._variables[state_key(node)]
+        self._check_ready(node)
         if self.meta.file.checkpoint is None:
             raise LoadError(
                 f"{self.meta.file.path} is not frozen: it has no value for the variable "
@@ -61,12 +63,18 @@ class State:
             )
         raise LoadError(f"The checkpoint has no value for the variable {node.name!r}.")
 
+    def _check_ready(self, node: Node) -> None:
+        if refusal := self._unready.get(state_key(node)):
+            raise LoadError(f"{node} cannot be initialised. {refusal}")
+
     def prepare(self, program: Program) -> None:
         """Make the tables and assets that `program` uses. This runs eagerly, before tracing."""
         for node in program.graph.values():
-            if node.op in ops.TABLE_OPS and state_key(node) not in self.tables:
-                with blaming(node):
-                    self.tables[state_key(node)] = _make_table(node, program.graph)
+            if node.op in ops.TABLE_OPS:
+                self._check_ready(node)
+                if state_key(node) not in self.tables:
+                    with blaming(node):
+                        self.tables[state_key(node)] = _make_table(node, program.graph)
             elif node.name in self.meta.assets and node.name not in self.assets:
                 path = safety.declared_asset(self.meta.file, self.meta.assets[node.name])
                 self.assets[node.name] = tf.saved_model.Asset(str(path))
@@ -85,9 +93,12 @@ class State:
                 given[node.name] = self.assets[node.name].asset_path
         return Emitter(program, given).run()
 
-    def _for_loading(self, program: Program) -> Any:
+    def _check_runs_at_load(self, program: Program) -> None:
         self.prepare(program)
         safety.check_runs_at_load(program.graph, {*self.assets, *(f.node for f in program.feeds)})
+
+    def _for_loading(self, program: Program) -> Any:
+        self._check_runs_at_load(program)
         function = compat.stock_function(lambda *feeds: self.emit(program, feeds), "load")
         return function.get_concrete_function(
             *(tf.TensorSpec([], tf.string) for _ in program.feeds)
@@ -143,49 +154,54 @@ class State:
             value, node.name in self.meta.trainable, name=f"{node.name}/", shape=shape
         )
 
-    def _setup_nodes(self) -> list[str]:
-        meta = self.meta
-        tables = meta.main_ops or meta.listed_nodes("table_initializer")
-        local = meta.variables_in("local_variables").values()
-        initializers = [Ref.parse(variable.initializer_name).node for variable in local]
-        return [*(tables or _table_fillers(meta.graph)), *filter(meta.graph.get, initializers)]
+    def _runnable(self, initializers: list[str]) -> list[str]:
+        """One that cannot run, such as an input pipeline's, matters only to what uses its state."""
+        try:
+            self._setup_program(initializers)
+        except LoadError as refusal:
+            if half := len(initializers) // 2:
+                return self._runnable(initializers[:half]) + self._runnable(initializers[half:])
+            for node in prune(self.meta.graph, initializers).values():
+                if node.op in ops.TABLE_OPS or node.op in ops.VARIABLE_OPS:
+                    self._unready.setdefault(state_key(node), refusal)
+            return []
+        return initializers
+
+    def _setup_program(self, targets: list[str]) -> Program:
+        program = self.meta.program(targets=targets)
+        for node in program.graph.values():
+            name = safety.file_name_node(program.graph, node)
+            if name and name.op == "Const" and name.name not in self.meta.assets:
+                recorded = tf.make_ndarray(ops.attr(name, "value").tensor).item().decode()
+                path = safety.undeclared_asset(self.meta.file, recorded)
+                self.assets[name.name] = tf.saved_model.Asset(str(path))
+        self._check_runs_at_load(program)
+        return program
 
     def _initialize(self) -> None:
         if not self.setup:
             return
-        program = self.meta.program(targets=self.setup)
-        for node in program.graph.values():
-            self._prepare_setup_node(node, program.graph)
+        program = self._setup_program(self.setup)
+        self._make_assigned_variables(program.graph)
         with blaming("the model's tables and local variables", "initialise"):
             self._for_loading(program)()
         # A saved copy has its variables in its checkpoint, and must only fill its tables again.
-        if fillers := _table_fillers(program.graph):
+        if fillers := startup.table_fillers(program.graph):
             flat = flat_subgraph(self.meta.graph, self.meta.library, self.setup)
             refill = self._for_loading(Program(flat, self.meta.library, targets=fillers))
             used = [*self.tables.values(), *self.assets.values()]
             self.initializer = Initializer(refill, used)
 
-    def _prepare_setup_node(self, node: Node, graph: Graph) -> None:
-        name = safety.file_name_node(graph, node)
-        if name and name.op == "Const" and name.name not in self.meta.assets:
-            recorded = tf.make_ndarray(ops.attr(name, "value").tensor).item().decode()
-            path = safety.undeclared_asset(self.meta.file, recorded)
-            self.assets[name.name] = tf.saved_model.Asset(str(path))
-        if node.op in checkpoints.ASSIGNS:
+    def _make_assigned_variables(self, graph: Graph) -> None:
+        """Local variables are in no checkpoint, and must exist before their initializers run."""
+        for node in graph.values():
+            if node.op not in checkpoints.ASSIGNS:
+                continue
             target = graph[ops.origin(graph, node.inputs[0]).node]
             if target.op in ops.VARIABLE_OPS and state_key(target) not in self._variables:
                 sizes = tf.TensorShape(ops.attr(target, "shape").shape).dims or []
                 dtype = tf.as_dtype(ops.attr(target, "dtype").type)
                 self._assign(target, tf.zeros([size.value or 0 for size in sizes], dtype))
-
-
-def _table_fillers(graph: Graph) -> list[str]:
-    def fills(node: Node) -> bool:
-        if node.op != "LookupTableImportV2" or not node.inputs:
-            return node.op.startswith("InitializeTable")
-        return graph.get(ops.origin(graph, node.inputs[0]).node, node).op == "HashTableV2"
-
-    return [node.name for node in graph.values() if fills(node)]
 
 
 def _make_table(node: Node, graph: Graph) -> Table:
