@@ -1,14 +1,21 @@
 """Write TensorFlow as you would eagerly, and it runs the same in graph mode."""
 
-import importlib
-from typing import Any
+from inscope._api import disable, enable, explain, function, is_enabled, load_v1, trust
+from inscope._api import load_ipython_extension as load_ipython_extension
+from inscope._api import unload_ipython_extension as unload_ipython_extension
+from inscope.errors import CompileError, FallbackWarning, LoadError, RetraceWarning
 
-from inscope.errors import LoadError
-
-__all__ = ["LoadError"]
-
-
-def __getattr__(name: str) -> Any:
-    if name == "load_v1":
-        return importlib.import_module("inscope._tf1").load_v1
-    raise AttributeError(name)
+__version__ = "0.1.0"
+__all__ = [
+    "CompileError",
+    "FallbackWarning",
+    "LoadError",
+    "RetraceWarning",
+    "disable",
+    "enable",
+    "explain",
+    "function",
+    "is_enabled",
+    "load_v1",
+    "trust",
+]

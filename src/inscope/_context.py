@@ -25,6 +25,7 @@ PLAIN = frozenset({int, float, bool, complex, str, bytes, type(None), range, typ
 class _PerThread(threading.local):
     trace: Any = None
     falling_back = False
+    host: Any = None
 
 
 thread = _PerThread()
@@ -76,7 +77,7 @@ class Guard:
 
     template: str
     operands: tuple[Any, ...]
-    label: str
+    label: Any
     on_quantity: bool
 
 

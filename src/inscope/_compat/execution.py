@@ -16,8 +16,13 @@ SHAPE_OF = "{0}._shape_tuple()"
 DTYPE_OF = "{0}._datatype_enum()"
 
 _execute = pywrap_tfe.TFE_Py_Execute
-_no_tape = pywrap_tfe.TFE_Py_TapeSetIsEmpty
+no_tape = pywrap_tfe.TFE_Py_TapeSetIsEmpty
 _graph_stack = ops._default_graph_stack
+
+
+def is_eager() -> bool:
+    eager = context._context
+    return eager._thread_local_data.is_eager if eager else context.executing_eagerly()  # type: ignore[no-any-return]
 
 
 def to_eager(value: Any, dtype: Any) -> Any:
@@ -52,7 +57,7 @@ class Runner:
         self._captures = function.captured_inputs if self._is_direct else []
 
     def run(self, feeds: list[Any]) -> Sequence[Any]:
-        if not (self._is_direct and _no_tape()) or cancellation.context() is not None:
+        if not (self._is_direct and no_tape()) or cancellation.context() is not None:
             return self.function._call_flat(feeds, self.function.captured_inputs) or ()
         eager = self._context
         local = eager._thread_local_data

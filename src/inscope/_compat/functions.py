@@ -97,3 +97,33 @@ def call_of(function: Any, args: Any) -> tuple[Any, tuple[Any, ...]]:
         if isinstance(holder, tf_method_target.TfMethodTarget):
             return function.__func__, (holder.target, *args)
     return function, tuple(args)
+
+
+def is_plain(function: Any) -> bool:
+    """False for TensorFlow's own subclasses, and for a function that stands for a fused op."""
+    is_own = type(function).__module__.startswith(("inscope.", Function.__module__))
+    return is_own and not function._is_pure
+
+
+def converts_own_code(function: Any, target: Any) -> bool:
+    """Whether a library counts on AutoGraph for the loops in this function of its own."""
+    is_function = type(target) is types.FunctionType
+    return bool(is_function and function._autograph and not autograph.is_autograph_artifact(target))
+
+
+def positional_names(target: Any) -> tuple[str, ...]:
+    if type(target) is not types.FunctionType:
+        return ()
+    return target.__code__.co_varnames[: target.__code__.co_argcount]
+
+
+def forget_first_trace(function: Any) -> None:
+    """Lets a function whose first trace was given up make its variables again."""
+    if not len(function._function_cache):
+        function._variable_creation_config = function._no_variable_creation_config = None
+        function._created_variables = None
+
+
+def is_of_dataset(function: Any) -> bool:
+    """Whether `tf.data` made the function, which is then a graph in eager mode as well."""
+    return "_tf_data_function" in function._attributes

@@ -11,7 +11,7 @@ from tensorflow.core.function.polymorphism import function_type
 from tensorflow.python.distribute import mirrored_run
 from tensorflow.python.eager import graph_only_ops, lift_to_graph
 from tensorflow.python.eager.polymorphic_function import concrete_function, polymorphic_function
-from tensorflow.python.framework import errors_impl, func_graph, ops
+from tensorflow.python.framework import constant_op, errors_impl, func_graph, ops
 from tensorflow.python.ops import (
     cond_v2,
     control_flow_util,
@@ -23,11 +23,13 @@ from tensorflow.python.ops import (
 WHILE_LOOP = (while_v2, "while_loop")
 COND = (cond_v2, "cond_v2")
 CASE = (cond_v2, "indexed_case")
+CONSTANT = (constant_op, "_constant_impl")
 REPLICA_THREAD = mirrored_run._MirroredReplicaThread
 
 stock_while_loop = while_v2.while_loop
 stock_cond = cond_v2.cond_v2
 stock_case = cond_v2.indexed_case
+stock_constant = constant_op._constant_impl
 default_graph = ops.get_default_graph
 GRAPH_ONLY_ERRORS = (
     errors_impl.OperatorNotAllowedInGraphError,
@@ -86,6 +88,16 @@ def placeholder(graph: Any, dtype: Any, shape: Any, name: str, example: Any = No
     if example is not None:
         handle_data_util.copy_handle_data(example, tensor)
     return tensor
+
+
+def fake(spec: Any) -> Any:
+    """A tensor for a graph that will be thrown away."""
+    return graph_only_ops.graph_placeholder(spec.dtype, spec.shape)
+
+
+def is_loop_mismatch(error: Exception) -> bool:
+    """Whether `while_loop` rejected a variable that changed its shape or dtype in the body."""
+    return any(text in str(error) for text in ("enters the loop with", "changed to type", "_shape_inv"))
 
 
 def add_outputs(graph: Any, tensors: Sequence[Any]) -> None:

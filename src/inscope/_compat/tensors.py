@@ -94,3 +94,28 @@ def refill_array(array: Any, items: list[Any]) -> Any:
     if inner._infer_shape and written is not None:
         inner._element_shape = written.shape
     return array
+
+
+def pop_back(handle: Any, dtype: Any, shape: Any) -> tuple[Any, Any]:
+    """The list without its last item, and that item."""
+    rest, item = tf.raw_ops.TensorListPopBack(
+        input_handle=tf.identity(handle),
+        element_shape=list_ops._build_element_shape(shape),
+        element_dtype=dtype,
+    )
+    copy_handle_data(handle, rest)
+    item.set_shape(shape)
+    return rest, item
+
+
+NO_MASK = "getattr({0}, '_keras_mask', None) is None"
+
+
+def mask_of(tensor: Any) -> Any:
+    """The mask that Keras has attached to a tensor, or None."""
+    return getattr(tensor, "_keras_mask", None)
+
+
+def set_mask(tensor: Any, mask: Any) -> Any:
+    tensor._keras_mask = mask
+    return tensor

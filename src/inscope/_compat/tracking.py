@@ -40,3 +40,9 @@ def resync_dict(wrapper: Any, appended: Any) -> None:
 
 def tracks_attributes(owner: Any) -> bool:
     return bool(getattr(owner, "_self_setattr_tracking", True))
+
+
+def track_attribute(owner: Any, name: str, value: Any) -> None:
+    """Makes a value that was stored raw a dependency of its owner, for checkpoints."""
+    if isinstance(value, Trackable) and tracks_attributes(owner):
+        owner._track_trackable(value, name=name, overwrite=True)

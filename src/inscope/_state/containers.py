@@ -93,6 +93,11 @@ def take_apart(value: Any) -> tuple[Recipe, list[Any]] | None:
     return recipe, [slot.get() for slot in recipe.slots_of(value)]
 
 
+def blank_like(container: Any) -> Any:
+    cls = type(container)
+    return _allocate(cls, _native_base(cls), _setting(container))
+
+
 def _native_base(cls: type) -> type:
     """The nearest base that is written in C, which decides how an instance is allocated."""
     for base in cls.__mro__:
@@ -149,8 +154,8 @@ def _partial(children: Sequence[Any]) -> Any:
     return functools.partial(children[0], *children[1], **dict(children[2]))
 
 
-def _function(code: types.CodeType, children: Sequence[Any]) -> Any:
-    namespace, defaults, cells, keyword_defaults, attributes = children
+def _function(code: types.CodeType, namespace: dict[str, Any], children: Sequence[Any]) -> Any:
+    defaults, cells, keyword_defaults, attributes = children
     function = types.FunctionType(code, namespace, None, defaults, cells)
     function.__kwdefaults__ = dict(keyword_defaults) or None
     vars(function).update(attributes)
@@ -159,8 +164,8 @@ def _function(code: types.CodeType, children: Sequence[Any]) -> Any:
 
 def _function_parts(function: Any) -> tuple[Recipe, list[Any]]:
     named = [tuple((function.__kwdefaults__ or {}).items()), tuple(vars(function).items())]
-    children = [function.__globals__, function.__defaults__, function.__closure__, *named]
-    return Recipe(_function, (function.__code__,)), children
+    children = [function.__defaults__, function.__closure__, *named]
+    return Recipe(_function, (function.__code__, function.__globals__)), children
 
 
 _FROZEN: dict[type, Callable[[Any], tuple[Recipe, list[Any]]]] = {

@@ -25,8 +25,6 @@ class Region:
         self.deleted: set[Hashable] = set()
         self.barriers: list[Any] = []
         """The ops here that may end the call with the user's exception."""
-        self.watched: dict[int, Any] = {}
-        """Snapshots of the library objects whose own code ran here."""
         self.orders: dict[int, tuple[Any, list[Any]]] = {}
 
     def note_deletion(self, slot: Item) -> None:
@@ -53,7 +51,7 @@ class Region:
 class Journal:
     def __init__(self) -> None:
         self.regions: list[Region] = []
-        self._births: dict[int, tuple[Any, int, Any]] = {}
+        self.births: dict[int, tuple[Any, int, Any]] = {}
         self._serials = itertools.count(1)
 
     @property
@@ -71,6 +69,10 @@ class Journal:
             self.region.roll_back()
             self.regions.pop()
 
+    def close_all(self) -> None:
+        if self.regions:
+            self.close(self.regions[0])
+
     @contextlib.contextmanager
     def revisit(self, region: Region) -> Iterator[None]:
         """Goes back into a closed region, to see values as it knew them."""
@@ -81,19 +83,19 @@ class Journal:
             self.close(region)
 
     def mark_born(self, value: Any, graph: Any) -> None:
-        self._births.setdefault(id(value), (value, self.region.serial, graph))
+        self.births.setdefault(id(value), (value, self.region.serial, graph))
 
     def inherit_birth(self, value: Any, parent: Any) -> None:
-        if birth := self._births.get(id(parent)):
-            self._births.setdefault(id(value), (value, *birth[1:]))
+        if birth := self.births.get(id(parent)):
+            self.births.setdefault(id(value), (value, *birth[1:]))
 
     def birth(self, value: Any) -> int:
         """The serial of the region that made `value`, or 0 if it is older than the trace."""
-        birth = self._births.get(id(value))
+        birth = self.births.get(id(value))
         return birth[1] if birth else 0
 
     def birth_graph(self, value: Any) -> Any:
-        birth = self._births.get(id(value))
+        birth = self.births.get(id(value))
         return birth[2] if birth else None
 
     def is_local(self, owner: Any) -> bool:

@@ -6,7 +6,6 @@ import enum
 import functools
 import sys
 import types
-import weakref
 from typing import Any
 
 
@@ -27,7 +26,11 @@ _LIBRARIES = STATEFUL_PACKAGES | {"tensorflow", "tensorboard", "optree", "tree",
 _STANDARD = sys.stdlib_module_names | {"numpy", "absl"}
 
 trusted_modules: set[str] = set()
-trusted_callables: weakref.WeakSet[Any] = weakref.WeakSet()
+trusted_callables: dict[int, Any] = {}
+
+
+def trust_callable(function: Any) -> None:
+    trusted_callables[id(function)] = function
 
 
 @functools.cache
@@ -69,9 +72,16 @@ def module_of(thing: Any) -> str:
 
 
 def origin_of(thing: Any) -> Origin:
-    if trusted_callables and any(thing is trusted for trusted in trusted_callables):
+    if trusted_callables and is_trusted(thing):
         return Origin.LIBRARY
     return module_origin(module_of(thing))
+
+
+def is_trusted(thing: Any) -> bool:
+    """Whether the user has vouched for `thing`."""
+    if id(thing) in trusted_callables or id(type(thing)) in trusted_callables:
+        return True
+    return any(f"{module_of(thing)}.".startswith(f"{module}.") for module in trusted_modules)
 
 
 def packages_of(cls: type) -> set[str]:

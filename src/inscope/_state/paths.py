@@ -46,7 +46,7 @@ class Paths:
         fields = ", ".join(f"{{{i + 1}}}" for i in range(len(operands)))
         return self.node(f"{{0}}({fields})", function, *operands, example=example, label=label)
 
-    def guard(self, template: str, *operands: Any, label: str, on_quantity: bool = False) -> None:
+    def guard(self, template: str, *operands: Any, label: Any, on_quantity: bool = False) -> None:
         identity = (Guard, template, *map(_identity, operands))
         if identity not in self._interned:
             self._interned[identity] = Guard(template, operands, label, on_quantity)

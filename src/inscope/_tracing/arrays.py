@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from inscope._context import Node, current, refuse
 from inscope._state.slots import Slot
-from inscope._tracing import lifting, pure
+from inscope._tracing import foreign, lifting, members, pure, sequences
 from inscope._values import scalars
 from inscope._values.standins import Host
 
@@ -85,3 +86,10 @@ def _on_copy(function: Callable[..., Any], array: Any, *args: Any) -> Any:
 
 def store(array: Any, key: Any, value: Any) -> None:
     change(array, operator.setitem, key, value)
+
+
+def gather(array: Any, index: Any) -> Any:
+    """A row or an element, at an index that the graph computes."""
+    table = foreign.call(tf.convert_to_tensor, array)
+    position = sequences.position(sequences.as_index(index), table.shape[0])
+    return members.numpy_of(tf.gather(table, position))

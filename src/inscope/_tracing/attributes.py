@@ -18,7 +18,7 @@ from inscope._tracing import branches, calls, foreign, lifting, members
 from inscope._values import choices, parts
 from inscope._values.standins import Choice
 
-_IMMUTABLE_TYPE = 1 << 8
+_IMMUTABLE_TYPE, HEAP_TYPE = 1 << 8, 1 << 9
 _NATIVE_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
 _FIXTURES = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
 
@@ -39,12 +39,13 @@ def special(value: Any, name: str) -> Any:
     """A special method that is written in Python, bound to `value`; else None."""
     if type(origins.lookup(type(value), name)) in (type(None), *_NATIVE_METHODS):
         return None
-    if type(value) in containers.WRAPPERS:
+    if type(value) in containers.WRAPPERS or type(value) is tracking.TupleWrapper:
         return None
     return _bind(class_attribute(type(value), name), value, type(value))
 
 
-def get(owner: Any, name: str) -> Any:
+def get(owner: Any, name: str, default: Any = MISSING) -> Any:
+    """A `default` is used only where the graph decides whether the attribute exists."""
     owner = choices.narrow(owner)
     if type(owner) is Choice:
         return _of_choice(owner, name)
@@ -53,7 +54,7 @@ def get(owner: Any, name: str) -> Any:
     try:
         if (custom := special(owner, "__getattribute__")) and not parts.is_atom(owner):
             return calls.call(custom, name)
-        return get_plainly(owner, name)
+        return get_plainly(owner, name, default)
     except AttributeError:
         if type(owner) is types.ModuleType:
             return getattr(owner, name)
@@ -69,7 +70,7 @@ def _of_choice(choice: Choice, name: str) -> Any:
     return branches.split(choice, lambda option: get(option, name))
 
 
-def get_plainly(owner: Any, name: str) -> Any:
+def get_plainly(owner: Any, name: str, default: Any = MISSING) -> Any:
     """What `object.__getattribute__` and its kin for classes, modules and `super` do."""
     cls = type(owner)
     if cls is super:
@@ -95,7 +96,10 @@ def get_plainly(owner: Any, name: str) -> Any:
 
     if not has_attributes(owner):
         return from_class()
-    return branches.present(lifting.read(Item(lifting.attributes_of(owner), name)), from_class)
+    found = lifting.read(Item(lifting.attributes_of(owner), name))
+    if type(found) is Choice and inherited is MISSING and default is not MISSING:
+        return branches.present(found, lambda: default, may_fail=False)
+    return branches.present(found, from_class)
 
 
 def has_attributes(owner: Any) -> bool:
@@ -244,9 +248,11 @@ def store_tracked(stock: Any, owner: Any, name: str, value: Any = MISSING) -> No
         if not (containers.is_container(value) and lifting.is_data(list(parts.leaves_of(value)))):
             lifting.prepare_write(slot)
             trace.journal.touch(slot)
+            trace.paths.pin_identity(owner)
             foreign.run(stock, owner, name, value)
             foreign.absorb(slot.get())
             return
     if containers.is_container(value) and isinstance(owner, tracking.Trackable):
         value = trace.library.wrap_for(owner, value)
+        trace.tracked_stores[slot.identity] = owner
     _write(slot, value)

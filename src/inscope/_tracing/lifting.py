@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import threading
 import types
 from typing import Any
 
@@ -42,16 +43,35 @@ def read(slot: Slot, key: Any = MISSING) -> Any:
     owner = owner_node(slot.owner)
     if owner is None or trace.journal.is_written(slot) or trace.library.has_changed(slot, raw):
         return raw
-    label, key = slot.label(owner.label), slot.key if key is MISSING else key
-    if raw is MISSING and type(slot) in (Cell, Member):
-        node = trace.paths.call(_raw, type(slot), owner, key, label=label)
-    else:
-        node = trace.paths.node(slot.load, owner, key, example=raw, label=label)
+    node = node_for(slot, key)
     if node.example is not raw:
         return raw  # Set-up code has changed it since, so this trace is used only once.
     if node.lifted is None:
         trace.read_sites[slot.identity] = (node, trace.site())
     return lift_child(node, owner, slot.key)
+
+
+def node_for(slot: Slot, key: Any = MISSING) -> Node:
+    paths, owner, raw = current().paths, owner_node(slot.owner), slot.get()
+    assert owner is not None
+    label, key = slot.label(owner.label), slot.key if key is MISSING else key
+    if raw is MISSING and type(slot) in (Cell, Member):
+        return paths.call(_raw, type(slot), owner, key, label=label)  # type: ignore[no-any-return]
+    return paths.node(slot.load, owner, key, example=raw, label=label)  # type: ignore[no-any-return]
+
+
+def read_module(module: types.ModuleType, name: str) -> Any:
+    return read(Item(attributes_of(module), name))
+
+
+def pin_lifted(value: Any) -> None:
+    """Ties the trace to the old value behind a stand-in, which some code has read raw."""
+    trace = current()
+    if type(value) is Host:
+        value.concrete()
+    elif id(value) in trace.stand_ins:
+        node = trace.stand_ins[id(value)][1]
+        trace.paths.guard("{0} is {1}", node, node.example, label=f"the identity of {node.label}")
 
 
 def _raw(kind: type[Slot], owner: Any, key: Any) -> Any:
@@ -67,11 +87,12 @@ def prepare_write(slot: Slot) -> None:
     trace, owner = current(), slot.owner
     if id(owner) in trace.copies:
         refuse("aliasing", "This changes an item that is held in a list of run-time length.")
+    trace.write_counts[id(owner)] += 1
     graph = graphs.default_graph()
     if graph is not trace.journal.region.graph and trace.journal.birth_graph(owner) is not graph:
         refuse("foreign-graph", f"`{label_of(slot)}` is written in a graph that a library runs.")
     if owner_node(owner) is not None and slot.identity not in trace.write_sites:
-        trace.write_sites[slot.identity] = trace.site()
+        trace.write_sites[slot.identity] = label_of(slot), trace.site()
 
 
 def label_of(slot: Slot) -> str:
@@ -83,7 +104,8 @@ def label_of(slot: Slot) -> str:
 def attributes_of(owner: Any) -> dict[str, Any]:
     """An object's `__dict__`, which is the owner of its attribute slots."""
     trace = current()
-    namespace: dict[str, Any] = object.__getattribute__(owner, "__dict__")
+    base: Any = threading.local if isinstance(owner, threading.local) else object
+    namespace: dict[str, Any] = base.__getattribute__(owner, "__dict__")
     if trace.paths.find(namespace) is not None:
         return namespace
     if type(owner) is types.ModuleType:
@@ -94,9 +116,9 @@ def attributes_of(owner: Any) -> dict[str, Any]:
         if id(owner) in trace.copies:
             trace.copies.add(id(namespace))
     elif not trace.library.is_replica_local(owner):
-        plain = origins.lookup(type(owner), "__getattribute__") is object.__getattribute__
-        template = "{0}.__dict__" if plain else "object.__getattribute__({0}, '__dict__')"
-        found = trace.paths.node(template, node, example=namespace, label=f"{node.label}.")
+        plain = origins.lookup(type(owner), "__getattribute__") is base.__getattribute__
+        template = "{0}.__dict__" if plain else "{1}.__getattribute__({0}, '__dict__')"
+        found = trace.paths.node(template, node, base, example=namespace, label=f"{node.label}.")
         trace.paths.register(namespace, found)
     return namespace
 
@@ -110,7 +132,9 @@ def globals_of(namespace: dict[str, Any], label: str = "") -> dict[str, Any]:
 
 def storage_of(container: Any) -> Any:
     """The plain container that operations on `container` work on."""
-    trace, wrapper = current(), containers.WRAPPERS.get(type(container))
+    trace = current()
+    container = trace.lent.get(id(container), (None, container))[1]
+    wrapper = containers.WRAPPERS.get(type(container))
     if wrapper is None:
         return container
     storage = wrapper.storage(container)
@@ -149,7 +173,7 @@ def _lift(node: Node) -> Any:
     if parts.belongs_to_graph(value):
         # It is left over from another graph, and is an error only if it is used.
         guard_type(node)
-        return value
+        return stands_for(value, node)
     if cls is tracking.TupleWrapper or issubclass(cls, tuple) or cls is slice:
         return _structure(node)
     if trace.is_guest and (issubclass(cls, (np.ndarray, tf.Tensor)) or parts.is_atom(value)):
@@ -211,6 +235,7 @@ def _scalar(node: Node) -> Any:
     guard_type(node)
     enough = 5 if node.is_argument or type(value) in (str, bytes) else 2
     if not trace.memory.exact and trace.memory.history.varies(node.key, repr(value), enough):
+        trace.is_approximate = True
         return Host(node)
     pin(node)
     return value
@@ -284,7 +309,7 @@ def read_name(name: Any) -> Any:
     is_users = origins.origin_of(name) is origins.Origin.USER
     value = read(slot) if is_users or type(slot) is Cell else slot.get()
     if value is MISSING and type(slot) is Item:
-        return name()
+        return name.__builtins__.get(slot.key, MISSING)
     return value
 
 

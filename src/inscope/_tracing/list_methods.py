@@ -13,8 +13,16 @@ import tensorflow as tf
 from inscope._context import MISSING, current, refuse
 from inscope._state import containers
 from inscope._state.slots import Content, sequence_base
-from inscope._tracing import branches, calls, foreign, iteration, lifting, mappings, sequences
-from inscope._tracing.old_items import OldItems
+from inscope._tracing import (
+    branches,
+    calls,
+    foreign,
+    iteration,
+    lifting,
+    mappings,
+    old_items,
+    sequences,
+)
 from inscope._values import parts
 from inscope._values.runs import Run, has_markers
 from inscope._values.standins import Choice, Dynamic, Host
@@ -23,12 +31,23 @@ from inscope._values.standins import Choice, Dynamic, Host
 def replace(container: Any, listed: Sequence[Any]) -> None:
     container = lifting.storage_of(container)
     mappings.settle(container)
-    OldItems.of(container)
+    if not listed and _is_empty(container):
+        return
+    old_items.OldItems.of(container)
     if len(listed) > (getattr(container, "maxlen", None) or len(listed)) and has_markers(listed):
         listed = sequences.open_entries(listed)
         if has_markers(listed):
             listed = sequences.without(listed, slice(-container.maxlen, None))
     lifting.write(Content(container), listed)
+
+
+def _is_empty(container: Any) -> bool:
+    """Emptying what is empty is no write, and so is not carried through a loop."""
+    if len(container):
+        return False
+    if (old := old_items.OldItems.of(container)) and sequences.is_untouched(container):
+        old.guard_empty()
+    return True
 
 
 def admitted(container: Any, key: Any, value: Any) -> Any:
@@ -52,9 +71,11 @@ def extend(container: Any, iterable: Any) -> None:
 
 def _add(container: Any, listed: Sequence[Any]) -> None:
     trace, container = current(), lifting.storage_of(container)
+    if not listed:
+        return
     base, slot = sequence_base(container), Content(container)
     listed = [admitted(container, len(container) + i, value) for i, value in enumerate(listed)]
-    old = OldItems.of(container)
+    old = old_items.OldItems.of(container)
     if base is list and (old is None or trace.journal.is_written(slot)):
         lifting.prepare_write(slot)
         trace.journal.touch(slot)

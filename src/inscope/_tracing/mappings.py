@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -13,8 +13,15 @@ from inscope._context import MISSING, PLAIN, current, refuse
 from inscope._state import containers
 from inscope._state.journal import keys_of
 from inscope._state.slots import Content, Item
-from inscope._tracing import attributes, branches, calls, expressions, lifting, list_methods
-from inscope._tracing.old_items import OldItems
+from inscope._tracing import (
+    attributes,
+    branches,
+    calls,
+    expressions,
+    lifting,
+    list_methods,
+    old_items,
+)
 from inscope._values import choices, scalars
 from inscope._values.standins import Choice, Dynamic, Host, is_stand_in
 
@@ -91,7 +98,7 @@ def settle(container: Any) -> None:
         return
     _, key, value = trace.pending_stores.pop(id(container))
     slot: Item | Content = Item(container, key.concrete())
-    if old := (OldItems.of(container) if type(container) is list else None):
+    if old := (old_items.OldItems.of(container) if type(container) is list else None):
         trace.memory.exact |= len(old.open()) != len(old.items)
         listed = list(map(old.item, range(len(old.items))))
         listed[slot.key] = value
@@ -172,14 +179,12 @@ def snapshot(mapping: Any, values: bool = True) -> dict[Any, Any]:
 
 def certain(mapping: Any) -> dict[Any, Any]:
     """A plain copy, for code that cannot take a key that may be absent."""
-
-    def absent() -> None:
-        raise KeyError("a key that only a tensor loop or branch sets")
-
-    return {key: branches.present(value, absent) for key, value in snapshot(mapping).items()}
+    return {key: branches.present(value, _absent) for key, value in snapshot(mapping).items()}
 
 
 def length(mapping: Any) -> Any:
+    if type(mapping) in VIEWS:
+        mapping = current().made(dict(mapping.mapping))
     storage, paths = lifting.storage_of(mapping), current().paths
     if id(storage) not in current().pending_stores and _is_untouched(storage):
         node = paths.find(storage)
@@ -192,6 +197,19 @@ def length(mapping: Any) -> Any:
 
 def _view(name: str) -> Callable[[Any], Any]:
     return lambda mapping: current().made(getattr(snapshot(mapping, name != "keys"), name)())
+
+
+def over_view(view: Any) -> Iterator[Any]:
+    """Iterates a view of a snapshot. A key that may be absent is taken to be there, and checked."""
+    wanted = type(view).__name__.rpartition("_")[2]
+    for key, value in view.mapping.items():
+        if type(value) is Choice:
+            value = branches.present(value, _absent)
+        yield key if wanted == "keys" else value if wanted == "values" else (key, value)
+
+
+def _absent() -> None:
+    raise KeyError("a key that only a tensor loop or branch sets")
 
 
 def copy(mapping: Any) -> Any:

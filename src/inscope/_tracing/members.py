@@ -116,8 +116,10 @@ def numpy_of(tensor: Any) -> Any:
         if isinstance(tensor, tf.Tensor) and not parts.is_symbolic(tensor):
             return tensor.numpy()
         tensor = tf.convert_to_tensor(tensor)
-    kind = np.ndarray if tensor.shape.rank != 0 else tensor.dtype.as_numpy_dtype
-    return Deferred(eager_numpy, bytes if kind is object else kind, (tensor,))
+    if tensor.shape.rank != 0 or tensor.dtype == tf.bfloat16:
+        return Deferred(eager_numpy, np.ndarray if tensor.shape.rank else None, (tensor,))
+    kind = bytes if tensor.dtype == tf.string else np.dtype(tensor.dtype.as_numpy_dtype).type
+    return Dynamic(tf.stop_gradient(tensor), kind)
 
 
 def eager_numpy(tensor: Any) -> Any:
@@ -127,6 +129,9 @@ def eager_numpy(tensor: Any) -> Any:
 def _of_stand_in(owner: Any, name: str) -> Any:
     if type(owner) is Host and name in LAYOUT and isinstance(owner.example, (np.ndarray, np.generic)):
         return getattr(owner.example, name)
+    if type(owner) is Deferred and owner.function is eager_numpy and name in ("shape", "ndim"):
+        shape = tuple(size_of(owner.args[0], axis) for axis in range(owner.args[0].shape.rank))
+        return shape if name == "shape" else len(shape)
     kind = type(owner.example) if type(owner) is Host else owner.kind
     if name == "__class__" and kind is not None:
         return kind

@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from inscope._compat import graphs, tensors
 from inscope._compat.execution import EagerTensor, to_eager
-from inscope._context import Node, current, refuse
+from inscope._context import Node, current
 from inscope._state.slots import Content, sequence_base
-from inscope._tracing import lifting
+from inscope._tracing import lifting, sequences
 from inscope._values import forms, scalars
 from inscope._values.runs import Growth, Prefix, Run
 
@@ -43,6 +43,10 @@ class OldItems:
     def length(self) -> Any:
         return len(self.items) if current().is_guest else lifting.lift(self._length_node())
 
+    def guard_empty(self) -> None:
+        label = f"whether {self.node.label} is empty"
+        current().paths.guard("not {0}({1})", self.base.__len__, self.node, label=label, on_quantity=True)
+
     def has_at_least(self, count: int) -> bool:
         has, node = len(self.items) >= count, self._length_node()
         current().paths.guard("({0} >= {1}) is {2}", node, count, has, label=node.label)
@@ -65,7 +69,9 @@ class OldItems:
 
     def open(self, kept: Any = None) -> tuple[Any, ...]:
         if kept is not None:
-            run = self._as_run(self._item_form())
+            if not self.open():
+                return ()
+            run = sequences.as_run(self.open())
             count = tf.where(kept, run.count, 0)
             return (Run.empty(run.item, False, None).extended(count, run.get, Growth()),)
         if self.entries is None:
@@ -73,9 +79,7 @@ class OldItems:
         return self.entries
 
     def _note_read(self) -> None:
-        trace, identity = current(), Content(self.node.example).identity
-        if identity not in trace.read_sites:
-            trace.read_sites[identity] = (self.node, trace.site())
+        current().note_read(self.node.example, self.node)
 
     def _read_all(self) -> tuple[Any, ...]:
         trace = current()
@@ -111,10 +115,8 @@ class OldItems:
             return forms.Number(kind)
         return None
 
-    def _as_run(self, form: forms.Form | None) -> Run:
+    def _as_run(self, form: forms.Form) -> Run:
         trace, label = current(), self.node.label
-        if form is None:
-            refuse("cannot-carry", f"`{label}` may have been emptied by a branch, and is then read.")
         trace.is_approximate = True
         example = _packed(self.items, form)
         node = trace.paths.node("{0}({1}, {2})", _packed, self.node, form, example=example, label=label)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -13,8 +14,7 @@ from inscope._compat import tracking
 from inscope._context import current, refuse
 from inscope._state import containers
 from inscope._state.slots import Content
-from inscope._tracing import branches, expressions, lifting, mappings
-from inscope._tracing.old_items import OldItems
+from inscope._tracing import branches, expressions, lifting, mappings, old_items
 from inscope._values import choices, parts, scalars
 from inscope._values.lattice import Describer
 from inscope._values.runs import Growth, Prefix, Run, fold, has_markers, is_marker
@@ -34,7 +34,7 @@ def entries(container: Any) -> Sequence[Any]:
         return tuple(tuple.__iter__(container))
     container = lifting.storage_of(container)
     mappings.settle(container)
-    old = OldItems.of(container)
+    old = old_items.OldItems.of(container)
     if old is None or current().journal.is_written(Content(container)):
         return Content(container).get()
     return Content(container).get() if current().library.has_grown(old) else (old.marker,)
@@ -67,7 +67,7 @@ def items(container: Any) -> list[Any]:
     return found
 
 
-def _unread(container: Any) -> tuple[OldItems, Sequence[Any]] | None:
+def _unread(container: Any) -> tuple[old_items.OldItems, Sequence[Any]] | None:
     """The old items and the new ones, if the old are unread and the new are plain items."""
     found = entries(container)
     if not found or type(found[0]) is not Prefix or found[0].kept is not None:
@@ -76,6 +76,16 @@ def _unread(container: Any) -> tuple[OldItems, Sequence[Any]] | None:
     if has_markers(found[1:]) or found[0].source.entries is not None or is_bounded:
         return None
     return found[0].source, found[1:]
+
+
+def is_untouched(container: Any) -> bool:
+    found = entries(container)
+    return len(found) == 1 and type(found[0]) is Prefix and found[0].kept is None
+
+
+def sample_of(storage: Any) -> list[Any]:
+    """The first few items of any container, raw."""
+    return list(itertools.islice(dict.values(storage) if isinstance(storage, dict) else storage, 8))
 
 
 def length(container: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import tensors
+from inscope._compat import graphs, tensors
 from inscope._compat.execution import EagerTensor
 from inscope._context import Node, current
 from inscope._tracing import lifting, tensor_arrays
@@ -22,15 +22,19 @@ def lift(node: Node) -> Any:
     value = node.example
     if type(value) is EagerTensor:
         return None if value.dtype == tf.resource else _tensor(node)
-    if tensors.is_array(value):
-        return tensor_arrays.lift(node)
-    if tensors.is_composite(value):
-        return _composite(node)
-    return None
+    if not (tensors.is_array(value) or tensors.is_composite(value)):
+        return None
+    with graphs.at_top_of(current().graph):
+        return tensor_arrays.lift(node) if tensors.is_array(value) else _composite(node)
 
 
 def _tensor(node: Node) -> Any:
     trace, example = current(), node.example
+    if trace.memory.merges_inputs:
+        for other, tensor in trace.inputs.items():
+            if other.example is example:
+                trace.paths.guard("{0} is {1}", node, other, label=f"{node.label} is {other.label}")
+                return tensor
     lifting.guard_type(node)
     scalars.guard_dtype(node)
     spec = _spec_for(node, tf.TensorSpec(example.shape, example.dtype))
@@ -38,7 +42,8 @@ def _tensor(node: Node) -> Any:
     tensor = trace.feed(node, spec.shape)
     if not node.is_argument and not spec.shape.is_fully_defined():
         trace.mark_relaxed(tensor)
-    trace.library.lift_annotations(node, tensor)
+    if tensors.mask_of(example) is not None:
+        tensors.set_mask(tensor, lifting.lift(trace.paths.call(tensors.mask_of, node, label="a mask")))
     return tensor
 
 
@@ -54,6 +59,7 @@ def _spec_for(node: Node, actual: Any) -> Any:
     alike = [spec for spec in seen if _is_alike(spec, actual, node.is_argument)]
     if len(alike) < enough:
         return actual
+    trace.is_approximate = True
     return functools.reduce(lambda a, b: common_spec(a, b) or a, alike, actual)
 
 

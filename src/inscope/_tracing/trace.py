@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import dataclasses
 import itertools
@@ -13,13 +14,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import graphs
-from inscope._context import History, Node, refuse
+from inscope._compat import execution, graphs
+from inscope._context import History, Node, current, refuse
 from inscope._state import containers
 from inscope._state.journal import Journal
 from inscope._state.origins import Origin, module_origin
 from inscope._state.paths import Paths
-from inscope._state.slots import Cell
+from inscope._state.slots import Cell, Content
 from inscope._values import parts, scalars
 from inscope._values.standins import Dynamic
 from inscope.errors import CompileError, Site
@@ -36,6 +37,12 @@ class Memory:
     """Weak references to user functions that a library was seen to call."""
     exact: bool = False
     """Whether every number and shape is a constant, because standing in for them failed."""
+    merges_inputs: bool = False
+    """Whether two paths to one tensor give one input, which a tape inside can tell."""
+    changed: set[str] = dataclasses.field(default_factory=set)
+    """The attributes that library code changed in the last trace."""
+    bookkeeping: set[str] = dataclasses.field(default_factory=set)
+    """The attributes that library code changes on every call, and that are not guarded."""
 
 
 @dataclasses.dataclass(eq=False)
@@ -76,12 +83,13 @@ class Trace:
         self.is_approximate = False
         """Whether a library has met a stand-in or a relaxed shape, which may explain an error."""
         self.variables_made = 0
-        self.in_library = 0
         self.suspended = 0
         self.handlers: list[Handler] = []
         self.loops: list[Any] = []
         self.open_branches: list[Any] = []
-        self.write_sites: dict[Hashable, Site | None] = {}
+        self.write_sites: dict[Hashable, tuple[str, Site | None]] = {}
+        self.written_owners: list[Any] = []
+        self.has_no_tape = execution.no_tape()
         self.read_sites: dict[Hashable, tuple[Node, Site | None]] = {}
         self.effect_sites: list[Site] = []
         self.stand_ins: dict[int, tuple[Any, Node]] = {}
@@ -93,6 +101,14 @@ class Trace:
         self.listed_forms: dict[int, Any] = {}
         self.maybe_empty: dict[int, Any] = {}
         self.callbacks: list[Any] = []
+        self.backward_reads: list[Any] = []
+        self.watched_inputs: set[int] = set()
+        self.speakers: dict[Hashable, Any] = {}
+        self.tracked_stores: dict[Hashable, Any] = {}
+        self.unsteady: set[str] = set()
+        self.write_counts: collections.Counter[int] = collections.Counter()
+        self.lent: dict[int, tuple[Any, Any]] = {}
+        """Each copy that a library was given, with the object that it stands for."""
         self.keep_alive: list[Any] = []
         self.copies: set[int] = set()
         self._building_copies = False
@@ -100,13 +116,52 @@ class Trace:
 
     def site(self) -> Site | None:
         """The innermost line of the user's own code that is running."""
+        frame = self.user_frame()
+        return site_of(frame.f_code, frame.f_lineno, frame.f_lasti) if frame else self.origin
+
+    def user_frame(self) -> types.FrameType | None:
         frame: types.FrameType | None = sys._getframe(1)
         while frame is not None and not frame.f_globals.get("IS_TRACE_BOUNDARY"):
             module = frame.f_globals.get("__name__")
             if module_origin(module) is Origin.USER and self.library.is_rewritten(frame.f_code):
-                return site_of(frame.f_code, frame.f_lineno, frame.f_lasti)
+                return frame
             frame = frame.f_back
-        return self.origin
+        return None
+
+    def node_of(self, value: Any) -> Node | None:
+        """How the entry reaches the old object that the program holds as `value`."""
+        return self.stand_ins[id(value)][1] if id(value) in self.stand_ins else self.paths.find(value)
+
+    def note_read(self, container: Any, node: Node) -> None:
+        identity = Content(container).identity
+        if identity not in self.read_sites:
+            self.read_sites[identity] = (node, self.site())
+
+    def lend(self, copy: Any, original: Any) -> None:
+        self.lent[id(copy)] = (copy, original)
+
+    @contextlib.contextmanager
+    def pause(self) -> Iterator[None]:
+        """Lets code run as it would without inscope."""
+        self.suspended += 1
+        try:
+            yield
+        finally:
+            self.suspended -= 1
+
+    @contextlib.contextmanager
+    def outside(self) -> Iterator[None]:
+        """Runs code eagerly, once and for good."""
+        with self.pause(), tf.init_scope():
+            yield
+
+    @contextlib.contextmanager
+    def handling(self, handler: Handler) -> Iterator[None]:
+        self.handlers.append(handler)
+        try:
+            yield
+        finally:
+            self.handlers.remove(handler)
 
     def made(self, value: Any) -> Any:
         """Notes that `value` was made here and now."""
@@ -187,3 +242,13 @@ def site_of(code: types.CodeType, line: int, instruction: int = -1) -> Site:
         if first == line and start is not None:
             columns = (start, end if last == first else None)
     return Site(code.co_filename, line, code.co_name, columns)
+
+
+class Register(Cell):
+    """A hidden local of a loop, which is carried like any other."""
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(current().made(types.CellType(value)), name="the state of the loop")
+
+    def put(self, value: Any) -> None:
+        current().journal.write(self, value)

@@ -36,10 +36,26 @@ def options_of(value: Any) -> list[Any]:
     return list(value.options.values()) if type(value) is Choice else [value]
 
 
+def mapped(value: Any, convert: Callable[[Any], Any]) -> Any:
+    """`convert` applied to a value or to each of its options. It must build no op."""
+    value = narrow(value)
+    if type(value) is not Choice:
+        return convert(value)
+    options = {index: mapped(option, convert) for index, option in value.options.items()}
+    first = next(iter(options.values()))
+    return first if all(option is first for option in options.values()) else Choice(value.tag, options)
+
+
 def where(choice: Choice, holds: Callable[[Any], bool]) -> Any:
     """Whether the option that the graph picks satisfies `holds`: a bool or a `Dynamic` one."""
-    yes = [index for index, option in choice.options.items() if holds(option)]
-    return is_among(choice.tag, yes, choice.options)
+    results = {
+        index: where(option, holds) if type(option) is Choice else bool(holds(option))
+        for index, option in choice.options.items()
+    }
+    if all(type(result) is bool for result in results.values()):
+        return is_among(choice.tag, [index for index, yes in results.items() if yes], choice.options)
+    flags = {i: r.tensor if type(r) is Dynamic else tf.constant(r) for i, r in results.items()}
+    return Dynamic(pick(choice.tag, flags), bool)
 
 
 def is_among(tag: Any, yes: Sequence[int], possible: Collection[int]) -> Any:

@@ -42,7 +42,7 @@ class Form:
         raise NotImplementedError
 
     def flatten(self, value: Any) -> list[Any]:
-        value = choices.narrow(value)
+        value = choices.narrow(current().lent.get(id(value), (None, value))[1])
         if type(value) is not Choice or not self.specs():
             return self.leaves_of(value)
         branches = {i: (lambda v=v: self.flatten(v)) for i, v in value.options.items()}
@@ -50,6 +50,10 @@ class Form:
 
     def leaves_of(self, value: Any) -> list[Any]:
         raise NotImplementedError
+
+    def holds_numbers(self) -> bool:
+        """Whether a value of this form may hold anything but tensors."""
+        return type(self) not in (Tensor, Composite)
 
     def dummies(self) -> list[Any]:
         """Tensors for a path on which this form holds no value."""
@@ -101,22 +105,37 @@ class Tensor(Form):
     spec: Any
     relaxed: bool = dataclasses.field(default=False, compare=False)
     """Whether a size is unknown only because it differs between the values that were joined."""
+    mask: Tensor | None = None
+
+    @staticmethod
+    def of(value: Any) -> Tensor:
+        mask = tensors.mask_of(value)
+        spec = tf.TensorSpec(value.shape, value.dtype)
+        return Tensor(spec, mask=Tensor.of(mask) if is_tensor(mask) else None)
+
+    def joined(self, other: Tensor) -> Tensor | None:
+        if self.spec.dtype != other.spec.dtype or (self.mask is None) != (other.mask is None):
+            return None
+        relaxed = self.relaxed or other.relaxed or self.spec != other.spec
+        mask = self.mask and other.mask and self.mask.joined(other.mask)
+        return Tensor(common_spec(self.spec, other.spec), relaxed, mask)
 
     def specs(self) -> list[Any]:
-        return [self.spec]
+        return [self.spec, *(self.mask.specs() if self.mask else ())]
 
     def matches(self, value: Any) -> bool:
-        return is_tensor(value) and value.dtype == self.spec.dtype
+        return is_tensor(value) and self.joined(Tensor.of(value)) is not None
 
     def build(self, leaves: Iterator[Any]) -> Any:
         tensor = next(leaves)
         tensor.set_shape(self.spec.shape)
         if self.relaxed or not self.spec.shape.is_fully_defined():
             current().mark_relaxed(tensor, surely=self.relaxed)
-        return tensor
+        return tensors.set_mask(tensor, self.mask.build(leaves)) if self.mask else tensor
 
     def leaves_of(self, value: Any) -> list[Any]:
-        return [tf.convert_to_tensor(value)]
+        mask = self.mask.leaves_of(tensors.mask_of(value)) if self.mask else []
+        return [tf.convert_to_tensor(value), *mask]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -302,6 +321,15 @@ class Union(Form):
         tag = next(leaves)
         return Choice(tag, {i: form.build(leaves) for i, form in enumerate(self.alternatives)})
 
+    def indexes_within(self, other: Form | None) -> list[int]:
+        """The alternatives that a value of the form `other` may belong to."""
+        options = other.alternatives if type(other) is Union else [other]
+        if any(type(form) is Same and type(form.value) is Choice for form in options):
+            return list(range(len(self.alternatives)))
+        known = {self.index_of(form.value) for form in options if type(form) is Same}
+        kinds = {type(form) for form in options} - {Same}
+        return [i for i, form in enumerate(self.alternatives) if i in known or type(form) in kinds]
+
     def index_of(self, value: Any) -> int:
         found = [i for i, form in enumerate(self.alternatives) if form.matches(value)]
         exact = [i for i in found if type(self.alternatives[i]) is Same]
@@ -309,7 +337,7 @@ class Union(Form):
         return (exact or found or poisoned)[0]
 
     def flatten(self, value: Any) -> list[Any]:
-        value = choices.narrow(value)
+        value = choices.narrow(current().lent.get(id(value), (None, value))[1])
         if type(value) is not Choice:
             return self.leaves_of(value)
         if any(type(option) is Choice for option in value.options.values()):

@@ -56,7 +56,7 @@ class Describer:
     """Objects that keep their identity, though the region made them."""
 
     def __call__(self, value: Any) -> Form:
-        value = choices.narrow(value)
+        value = choices.narrow(current().lent.get(id(value), (None, value))[1])
         if type(value) is Choice:
             return self._choice(value)
         if type(value) is Entries:
@@ -66,7 +66,7 @@ class Describer:
         if is_tensor(value):
             tensor = value if isinstance(value, tf.Tensor) else value.op
             by_value = self._by_value(tensor)
-            return Tensor(tf.TensorSpec(value.shape, value.dtype)) if by_value else Same(value)
+            return Tensor.of(value) if by_value else Same(value)
         if isinstance(value, tf.Operation):
             return Same(None)
         if tensors.is_array(value):
@@ -228,9 +228,8 @@ def _merge(left: Form, right: Form) -> Form | None:
         if type(left.value) in (str, bytes) and type(right.value) in (str, bytes):
             return None
     left, right = loosened(left), loosened(right)
-    if type(left) is Tensor and type(right) is Tensor and left.spec.dtype == right.spec.dtype:
-        relaxed = left.relaxed or right.relaxed or left.spec != right.spec
-        return Tensor(common_spec(left.spec, right.spec), relaxed)
+    if type(left) is Tensor and type(right) is Tensor:
+        return left.joined(right)
     if type(left) is Composite and type(right) is Composite:
         spec = common_spec(left.spec, right.spec)
         return None if spec is None else Composite(spec)

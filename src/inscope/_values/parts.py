@@ -41,6 +41,11 @@ def is_tensor_like(value: Any) -> bool:
     return origins.lookup(cls, "__tf_tensor__") is not None
 
 
+def is_dense(value: Any) -> bool:
+    """Whether `value` converts to one tensor: it is one, or a variable."""
+    return is_tensor_like(value) and not tensors.is_composite(value)
+
+
 def is_atom(value: Any) -> bool:
     """Whether `value` is only ever the object that it is, and is never copied or looked into."""
     cls = type(value)

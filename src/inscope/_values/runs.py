@@ -35,15 +35,15 @@ class Prefix(Marker):
 
 @dataclasses.dataclass(frozen=True)
 class Growth:
-    """What is known of a run's length, counted from `origin` if it has one.
+    """What is known of a run's length.
 
-    `origin` is the run as it entered the current trip of an enclosing loop. `most` is what XLA
+    With an `origin`, it counts from the start of the current trip of that loop. `most` is what XLA
     needs to size a list, and may be a tensor.
     """
 
     exact: int | None = None
     most: Any = None
-    origin: Run | None = None
+    origin: Any = None
 
     def plus(self, other: Growth) -> Growth:
         if other.origin is not None:
@@ -121,10 +121,7 @@ class Run(Marker):
         lists = list(self.lists)
         if not graphs.in_xla():
             for index, spec in enumerate(self.item.specs()):
-                lists[index] = tf.raw_ops.TensorListPopBack(
-                    input_handle=tf.identity(lists[index]), element_shape=-1, element_dtype=spec.dtype
-                )[0]
-                tensors.copy_handle_data(self.lists[index], lists[index])
+                lists[index], _ = tensors.pop_back(lists[index], spec.dtype, spec.shape)
         growth = Growth(None, self.growth.most, self.growth.origin)
         return Run(self.item, self.count - 1, lists, self.backward, growth)
 

@@ -104,7 +104,7 @@ def guard_shape(node: Node, shape: Any) -> None:
 def host_call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """Calls a pure function of host values, now and in the entry. Returns a stand-in for it."""
     paths = current().paths
-    hosts = [leaf for leaf in _leaves([*args, *kwargs.values()]) if type(leaf) is Host]
+    hosts = hosts_in([*args, *kwargs.values()])
     label = hosts[0].node.label
     operands = [_operand(arg, label) for arg in args]
     if kwargs:
@@ -113,6 +113,10 @@ def host_call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     else:
         node = paths.call(function, *operands, label=label)
     return _stand_in_for(node, all(host.steady for host in hosts))
+
+
+def hosts_in(values: Any) -> list[Host]:
+    return [leaf for leaf in _leaves(values) if type(leaf) is Host]
 
 
 def _with_keywords(function: Any, names: Sequence[str], *values: Any) -> Any:

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from inscope._context import Node, current, refuse
-from inscope._state.origins import KERAS_PACKAGES
+from inscope._state.origins import KERAS_PACKAGES, Origin, module_origin
 
 ARITHMETIC = (
     *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),
@@ -40,7 +40,7 @@ class StandIn:
     def concrete(self) -> Any:
         """The Python value, for code that cannot do without it."""
         reason = "This value depends on a tensor, so it is not known until the graph runs."
-        if current() is not None and current().in_library:
+        if module_origin(sys._getframe(2).f_globals.get("__name__")) is Origin.LIBRARY:
             # TensorFlow tries the Python route first, and takes the tensor route on a TypeError.
             raise NeedsValue(reason)
         refuse("host-read", reason)

@@ -1,0 +1,46 @@
+"""Keras 2, be it `tf_keras` or the `keras` of TensorFlow 2.15: where its layers keep tensors."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+BOOKKEEPING = frozenset(
+    {
+        *("_self_setattr_tracking", "_obj_reference_counts_dict", "_name", "_name_scope"),
+        *("_inbound_nodes_value", "_outbound_nodes_value", "_call_spec", "_metrics_lock"),
+        *("_saved_model_inputs_spec", "_saved_model_arg_spec", "_build_input_shape"),
+        *("_instrumented_keras_api", "_instrumented_keras_layer_class"),
+        *("_instrumented_keras_model_class", "_name_scope_on_declaration"),
+    }
+)
+SCRATCH = frozenset({"_eager_losses"})
+
+
+class Names:
+    def __init__(self, package: str) -> None:
+        layer = importlib.import_module(f"{package}.src.engine.base_layer").Layer
+        losses = importlib.import_module(f"{package}.src.engine.compile_utils").LossesContainer
+        self._utils = importlib.import_module(f"{package}.src.engine.base_layer_utils")
+        self._autocast = importlib.import_module(f"{package}.src.mixed_precision.autocast_variable")
+        self.stateful_functions = [vars(layer)["add_loss"], vars(layer)["losses"].fget]
+        self.step_losses = layer, "_eager_losses"
+        self.clear_losses = layer, "_clear_losses"
+        self.total_losses = losses, "__call__"
+
+    def ambient(self) -> Any:
+        """What an enclosing layer call passes down, or None outside any."""
+        context = self._utils.call_context()
+        if not context.in_call:
+            return None
+        return repr(context.training), context.frozen, getattr(self._autocast._autocast_dtype, "dtype", None)
+
+
+def place_of_losses(layer: Any, get: Any) -> tuple[Any, str]:
+    """The object and the attribute that hold this thread's losses. `get` reads an attribute."""
+    vars(layer._thread_local).setdefault("_eager_losses", [])
+    return get(layer, "_thread_local"), "_eager_losses"
+
+
+def layers_within(layer: Any) -> list[Any]:
+    return list(layer._flatten_layers()) if getattr(layer, "_self_tracked_trackables", None) else [layer]

@@ -1,0 +1,74 @@
+"""Keras 3: where its layers keep tensors, and how they track containers."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+BOOKKEEPING = frozenset(
+    {
+        *("_called", "_tracked", "_tracker", "_parent_path", "_path", "_name", "name", "_lock"),
+        *("_inbound_nodes", "_outbound_nodes", "_call_signature", "_build_shapes_dict"),
+        *("_losses", "_loss_ids", "_losses_override", "_shape", "_ndim", "_dtype", "_initializer"),
+    }
+)
+SCRATCH = frozenset({"_losses", "_loss_ids", "_dropout_mask", "_recurrent_dropout_mask"})
+
+_AGGREGATE = "_aggregate_additional_loss"
+_LAYER = ("add_loss", "losses", "_get_own_losses", "_clear_losses")
+_CELL = (
+    *("get_dropout_mask", "get_recurrent_dropout_mask"),
+    *("reset_dropout_mask", "reset_recurrent_dropout_mask"),
+)
+
+
+def _module(name: str) -> Any:
+    return importlib.import_module(f"keras.src.{name}")
+
+
+class Names:
+    def __init__(self) -> None:
+        layer = _module("layers.layer").Layer
+        cell = _module("layers.rnn.dropout_rnn_cell").DropoutRNNCell
+        found = [*(vars(layer)[name] for name in _LAYER), *(vars(cell)[name] for name in _CELL)]
+        self.stateful_functions = [f.fget if isinstance(f, property) else f for f in found]
+        bases = _module("models.model").Model.__mro__
+        self.aggregate_loss = [base for base in bases if _AGGREGATE in vars(base)][0], _AGGREGATE
+        self.trackers = (layer, _module("metrics.metric").Metric, _module("optimizers.base_optimizer").BaseOptimizer)
+        tracking = _module("utils.tracking")
+        self.tracked_containers = [c for name, c in vars(tracking).items() if name.startswith("Tracked")]
+        self._state = _module("backend.common.global_state")
+
+    def ambient(self) -> Any:
+        """What an enclosing layer call or scope passes down, or None outside any."""
+        state = vars(self._state.GLOBAL_STATE_TRACKER)
+        context, autocast = state.get("current_call_ctx"), state.get("autocast_scope")
+        stateless = state.get("stateless_scope")
+        if context is None and autocast is None and stateless is None:
+            return None
+        values = context and {k: repr(v) for k, v in vars(context).items() if k != "entry_layer"}
+        # No two stateless scopes are equal, since each holds its own values of the variables.
+        return values, autocast and autocast.dtype, stateless and object()
+
+
+def admit(container: Any, key: Any, value: Any) -> Any:
+    if container.tracker:
+        container.tracker.track(value)
+    return value
+
+
+def track_shallowly(owner: Any, container: Any) -> Any:
+    """A tracking container with the very items of `container`."""
+    tracker = getattr(owner, "_tracker", None)
+    if tracker is None:
+        return container
+    tracked = tracker.track(type(container)())
+    base: Any = next(cls for cls in type(tracked).__mro__ if not cls.__name__.startswith("Tracked"))
+    if isinstance(container, dict):
+        for key, value in container.items():
+            base.__setitem__(tracked, key, value)
+    else:
+        (base.extend if isinstance(container, list) else base.update)(tracked, container)
+    return tracked
+
+

@@ -1,0 +1,214 @@
+"""The calls of one compiled function: the cache of entries, retracing and fallback."""
+
+from __future__ import annotations
+
+import collections
+import copy
+import dataclasses
+import inspect
+import types
+import warnings
+import weakref
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._compat import functions
+from inscope._context import thread
+from inscope._dispatch import compiler, records, runtime, signatures
+from inscope._dispatch.entry import Entry, Miss, Refused
+from inscope._tracing import nested, session
+from inscope._tracing.trace import Memory, site_of
+from inscope.errors import CompileError, FallbackWarning, RetraceWarning, Site
+
+MOST_ENTRIES = 64
+RETRACES_BEFORE_WARNING = 8
+_MOST_SHARED = 16
+_MOST_REFUSALS = 3
+_NO_ENTRY = Miss(-2, "")
+
+
+@dataclasses.dataclass
+class Settings:
+    is_enabled: bool = False
+    is_strict: bool = False
+
+
+settings = Settings()
+
+
+@dataclasses.dataclass
+class _Shared:
+    """What the functions that one method gives for its instances have in common."""
+
+    memory: Memory = dataclasses.field(default_factory=Memory)
+    entries: tuple[Entry, ...] = ()
+    has_warned: bool = False
+
+
+_methods: weakref.WeakKeyDictionary[Any, dict[str, _Shared]] = weakref.WeakKeyDictionary()
+
+
+class Caller:
+    def __init__(self, function: Any) -> None:
+        self.owner_id = id(function)
+        self.python_function = function.python_function
+        self.target, self.instance = functions.target_of(function)
+        self.is_managed = functions.is_plain(function) and (
+            hasattr(function, "strict") or nested.is_managed(self.target, self.instance and self.instance())
+        )
+        self.name, self.site = describe(self.target)
+        self.record = records.record_for(self.name, self.site) if self.is_managed else None
+        self.names = functions.positional_names(self.target)
+        self.entries: tuple[Entry, ...] = ()
+        self.shared = self._find_shared(function)
+        self.signatures = signatures.Seen()
+        self.traces = 0
+        self._causes: collections.Counter[str] = collections.Counter()
+        self._refusals: list[CompileError] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy of a function starts with no entries.
+        return type(None), ()
+
+    def _find_shared(self, function: Any) -> _Shared:
+        if self.instance is None or type(self.target) is not types.FunctionType:
+            return _Shared()
+        key = repr((functions.options_of(function), function.input_signature))
+        return _methods.setdefault(self.target, {}).setdefault(key, _Shared())
+
+    def call(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        self.record.calls += 1  # type: ignore[union-attr]
+        given = args if self.instance is None else (self.instance(), *args)
+        named = kwargs
+        if len(given) < len(self.names):
+            given, named = signatures.by_position(self.target, given, kwargs)
+        if not thread.falling_back:
+            for entry in self.entries:
+                result = entry.call(self.target, given, named)
+                if type(result) is not Miss:
+                    if type(result) is Refused:
+                        break
+                    return result
+        return self._call_slowly(function, given, named, args, kwargs)
+
+    def _call_slowly(self, function: Any, given: Any, named: Any, args: Any, kwargs: Any) -> Any:
+        cast = signatures.cast(function, args, kwargs)
+        if cast is not None:
+            given, named = (*given[: self.instance is not None], *cast[0]), cast[1]
+        if thread.falling_back:
+            return self._run_eagerly(given, named)
+        is_method = self.instance is not None
+        request = compiler.Request(function, self.name, self.site, self.target, given, named, is_method)
+        result = self._serve(request)
+        if type(result) is not Refused:
+            return result
+        return self._fall_back(function, result.error, given, named)
+
+    def _serve(self, request: compiler.Request) -> Any:
+        while True:
+            known, furthest = self.shared.entries, _NO_ENTRY
+            for entry in dict.fromkeys((*self.entries, *known)):
+                result = entry.call(request.target, request.args, request.kwargs)
+                if type(result) is not Miss:
+                    self._remember(entry, is_refusal=type(result) is Refused)
+                    return result
+                furthest = max(furthest, result, key=lambda miss: miss.progress)
+            if len(self._refusals) >= _MOST_REFUSALS:
+                return Refused(self._refusals[-1])
+            with session.lock:
+                # Another thread may have traced the same call while this one waited.
+                if self.shared.entries is known:
+                    compiled = self._compile(request, furthest)
+                    break
+        return _run_first(compiled, request)
+
+    def _compile(self, request: compiler.Request, miss: Miss) -> compiler.Compiled:
+        assert self.record is not None
+        cause = "first call" if miss is _NO_ENTRY else f"{miss.label} changed"
+        if miss is _NO_ENTRY and self.traces:
+            cause = "the last trace was good for one call"
+        self.record.note_pitfall(miss.site, f"would not see that {miss.label} changed")
+        compiled = compiler.compile_call(request, self.shared.memory)
+        self.record.note_trace(compiled.trace, cause)
+        if compiled.refusal is not None:
+            self._refusals.append(compiled.refusal)
+        elif compiled.error is None:
+            self.traces += 1
+            self.signatures.add(compiled.trace, request)
+            self._count_retrace(cause)
+        if compiled.entry is not None:
+            self._remember(compiled.entry, is_refusal=compiled.refusal is not None)
+            alive = (entry for entry in self.shared.entries if entry.is_alive)
+            self.shared.entries = (compiled.entry, *alive)[:_MOST_SHARED]
+        return compiled
+
+    def _remember(self, entry: Entry, is_refusal: bool) -> None:
+        """The newest entry is tried first, but a graph always comes before a refusal."""
+        others = [other for other in self.entries if other is not entry and other.is_alive]
+        others = others[: MOST_ENTRIES - 1]
+        self.entries = (*others, entry) if is_refusal else (entry, *others)
+
+    def _count_retrace(self, cause: str) -> None:
+        self._causes[cause] += 1
+        if self._causes[cause] == RETRACES_BEFORE_WARNING:
+            warn(RetraceWarning(f"{self.name} has been traced {self.traces} times: {cause}."), self.site)
+
+    def _fall_back(self, function: Any, error: CompileError, given: Any, named: Any) -> Any:
+        if is_strict(function) or functions.options_of(function).jit_compile:
+            raise copy.copy(error)
+        if not self.shared.has_warned:
+            warn(FallbackWarning(f"{error}\n{self.name} runs eagerly instead."), error.site)
+            self.shared.has_warned = True
+        thread.falling_back = True
+        try:
+            return self._run_eagerly(given, named)
+        except RuntimeError as failure:
+            if "eager execution is enabled" not in str(failure):
+                raise
+            raise copy.copy(error) from failure
+        finally:
+            thread.falling_back = False
+
+    def _run_eagerly(self, given: Any, named: Any) -> Any:
+        self.record.eager_calls += 1  # type: ignore[union-attr]
+        given, named = runtime.as_arguments((given, named))
+        return runtime.as_tensors(self.target(*given, **named))
+
+
+def _run_first(compiled: compiler.Compiled, request: compiler.Request) -> Any:
+    if compiled.refusal is not None:
+        return Refused(compiled.refusal)
+    arguments = request.target, request.args, request.kwargs
+    result = compiled.entry.call(*arguments) if compiled.entry else _NO_ENTRY
+    if type(result) is not Miss:
+        return result
+    if compiled.error is None:
+        return compiled.once()(*arguments)
+    try:
+        compiled.error.args = compiled.once()(*arguments)
+    except tf.errors.OpError as failure:
+        # Eagerly an earlier op would have failed first, but the user's own mistake says more.
+        raise compiled.error from failure
+    raise compiled.error
+
+
+def is_strict(function: Any) -> bool:
+    own = getattr(function, "strict", None)
+    return settings.is_strict if own is None else bool(own)
+
+
+def warn(warning: Warning, site: Site | None) -> None:
+    records.logger.info("%s", warning)
+    filename, line = (site.filename, site.line) if site else ("<unknown>", 0)
+    warnings.warn_explicit(warning, type(warning), filename, line)
+
+
+def describe(target: Any) -> tuple[str, Site | None]:
+    """A callable's name, and the place where it is defined."""
+    target = inspect.unwrap(getattr(target, "func", target)) if callable(target) else target
+    if not hasattr(target, "__qualname__"):
+        target = getattr(type(target), "__call__", target)  # noqa: B004 (the method is wanted)
+    code = getattr(target, "__code__", None)
+    name = str(getattr(target, "__qualname__", "function")).rpartition("<locals>.")[2]
+    return name, site_of(code, code.co_firstlineno) if isinstance(code, types.CodeType) else None

@@ -1,0 +1,174 @@
+"""One call, from its arguments to an entry."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import traceback
+import types
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._compat import execution, functions, graphs
+from inscope._context import Abort, Node, refuse
+from inscope._dispatch import entry, executors, final_guards
+from inscope._dispatch.source import Source
+from inscope._dispatch.write_back import WriteBack
+from inscope._state.origins import Origin, module_origin
+from inscope._tracing import callbacks, lifting, nested, session, variables
+from inscope._tracing.trace import Memory, Restart, Trace, Unreachable
+from inscope.errors import CompileError, Site
+
+IS_TRACE_BOUNDARY = True
+"""The search for the user's line stops at a frame of this module."""
+
+
+@dataclasses.dataclass
+class Request:
+    function: Any
+    name: str
+    site: Site | None
+    target: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    is_method: bool
+
+
+@dataclasses.dataclass
+class Compiled:
+    trace: Trace
+    entry: entry.Entry | None = None
+    """None if the trace is good for this call only."""
+    once: Any = None
+    """Gives a function that makes the traced call without guards."""
+    error: BaseException | None = None
+    """The exception that the program raised, to be raised once its earlier effects are done."""
+
+    @property
+    def refusal(self) -> CompileError | None:
+        return self.trace.refusal
+
+
+def compile_call(request: Request, memory: Memory) -> Compiled:
+    """Traces with stand-ins for what varies, and if that fails, with this call's own values."""
+    first = _settled_attempt(request, memory)
+    is_users = first.error is None or _innermost_origin(first.error) is Origin.USER
+    if memory.exact or not first.trace.is_approximate or (is_users and first.refusal is None):
+        return first
+    memory.exact = True
+    second = _settled_attempt(request, memory)
+    memory.exact = second.error is None and second.refusal is None
+    return second
+
+
+def _innermost_origin(error: BaseException) -> Origin:
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return module_origin(frame.f_globals.get("__name__"))
+
+
+def _settled_attempt(request: Request, memory: Memory) -> Compiled:
+    while True:
+        trace = Trace(request.name, memory, request.site, is_guest=False)
+        try:
+            return _Attempt(request, trace).run()
+        except Restart:
+            continue
+        except Abort:
+            assert trace.refusal is not None
+            return Compiled(trace, entry.refusing_entry(trace, trace.refusal))
+
+
+class _Attempt:
+    def __init__(self, request: Request, trace: Trace) -> None:
+        self.request, self.trace = request, trace
+        self.options = functions.options_of(request.function)
+        self.source = Source()
+        self.exits: list[list[str]] = []
+        self.ending: list[str] = []
+        self.error: BaseException | None = None
+        trace.relaxes_arguments, trace.plan_exit = self.options.reduce_retracing, self._plan_exit
+
+    def run(self) -> Compiled:
+        trace, source, options = self.trace, self.source, self.options
+        graph = graphs.new_graph(options.name)
+        try:
+            with session.recording(trace, graph):
+                final_guards.guard_strategy()
+                graphs.trace_into(graph, self._body, options.jit_compile)
+        finally:
+            trace.plan_exit = None
+        function = graphs.make_function(graph, list(trace.inputs.values()), options.attributes)
+        runner = execution.Runner(function, executors.choose(graph, options))
+        body = entry.running(source, trace, runner.run, self.ending, self.exits)
+        is_reusable = trace.is_cacheable and self.error is None
+        cached = entry.checked_entry(source, trace, body) if is_reusable else None
+        return Compiled(trace, cached, functools.partial(entry.single_use, source, trace, body), self.error)
+
+    def _body(self) -> list[Any]:
+        trace, result = self.trace, None
+        with graphs.creating_variables(trace.graph, variables.create):
+            try:
+                result = session.run_program(self._call)
+            except Unreachable:
+                pass
+            except Exception as error:
+                self.error = _cleaned(error)
+        callbacks.check_shared_state()
+        trace.library.journal_tensors()
+        plan = WriteBack(self.source)
+        self.ending = plan.returning(result) if self.error is None else plan.handing_over(self.error)
+        final_guards.add()
+        for barrier in trace.journal.region.barriers:
+            graphs.make_barrier(barrier)
+        return plan.outputs
+
+    def _plan_exit(self, error: BaseException) -> tuple[int, list[Any]]:
+        plan = WriteBack(self.source)
+        self.exits.append(plan.raising(error))
+        final_guards.note_written()
+        return len(self.exits) - 1, plan.outputs
+
+    def _call(self) -> Any:
+        request, paths = self.request, self.trace.paths
+        paths.guard("len(args) == {0}", len(request.args), label="the number of arguments")
+        keywords = ("list(kwargs) == {0}", list(request.kwargs)) if request.kwargs else ("not kwargs",)
+        paths.guard(*keywords, label="the keyword arguments")
+        target = lifting.lift(paths.node("target", example=request.target, label=request.name))
+        args = [self._argument(index, value) for index, value in enumerate(request.args)]
+        kwargs = {
+            name: _lift(paths.node("kwargs[{0}]", name, example=value, label=name))
+            for name, value in request.kwargs.items()
+        }
+        return nested.enter(request.function, target, *args, **kwargs)
+
+    def _argument(self, index: int, value: Any) -> Any:
+        request = self.request
+        names = functions.positional_names(request.target)
+        label = names[index] if index < len(names) else f"args[{index}]"
+        node = self.trace.paths.node("args[{0}]", index, example=value, label=label)
+        if request.is_method and not index:
+            return lifting.lift(node)
+        specs = (request.function.input_signature or ())[index - request.is_method :]
+        node.spec = specs[0] if specs else None
+        return _lift(node)
+
+
+def _lift(node: Node) -> Any:
+    node.is_argument = True
+    if not tf.is_symbolic_tensor(node.example):
+        return lifting.lift(node)
+    refuse("eager-only", f"`{node.label}` is a tensor of another graph.")
+
+
+def _cleaned(error: BaseException) -> BaseException:
+    """Drops our own frames from the traceback, unless the error is our own."""
+    entries, entry_ = [], error.__traceback__
+    while entry_ is not None:
+        entries.append(entry_)
+        entry_ = entry_.tb_next
+    cleaned = None
+    for index, kept in enumerate(reversed(entries)):
+        if not index or module_origin(kept.tb_frame.f_globals.get("__name__")) is not Origin.OURS:
+            cleaned = types.TracebackType(cleaned, kept.tb_frame, kept.tb_lasti, kept.tb_lineno)
+    return error.with_traceback(cleaned)

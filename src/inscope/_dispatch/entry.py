@@ -1,0 +1,147 @@
+"""The generated function that serves a warm call:
+
+    def entry(target, args, kwargs):
+        try:
+            v0 = args[0]                    # nodes: paths to state, and host arithmetic
+            if not (...): return c1         # guards, each with its own Miss
+        except Exception:
+            return c2
+        out = run([v0, ...])
+        ...                                 # the write-back, and the result
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._context import Guard, Node
+from inscope._dispatch import runtime
+from inscope._dispatch.source import Source, indented
+from inscope._tracing.trace import Trace
+from inscope.errors import CompileError, Site
+
+_FIRST_STEP_LINE = 3
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Miss:
+    """Why an entry does not serve a call."""
+
+    progress: int
+    label: Any
+    site: Site | None = None
+    """Where the program reads the state that has changed. None for an argument."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Refused:
+    """What an entry gives for a call that is known not to compile."""
+
+    error: CompileError
+
+
+_GONE = Miss(-1, "an object that no longer exists")
+
+
+def _gone(*_: Any) -> Miss:
+    return _GONE
+
+
+class Entry:
+    __slots__ = ("__weakref__", "_watches", "call")
+
+    def __init__(self, call: Callable[..., Any], held: Sequence[weakref.ref[Any]]) -> None:
+        self.call = call
+        drop = _dropper(weakref.ref(self))
+        self._watches = [weakref.ref(value, drop) for ref in held if (value := ref()) is not None]
+
+    @property
+    def is_alive(self) -> bool:
+        return self.call is not _gone
+
+
+def _dropper(reference: weakref.ref[Entry]) -> Callable[[Any], None]:
+    """An entry that is tied to a dead object can never hit, so its graph is freed at once."""
+
+    def drop(_: Any) -> None:
+        if (entry := reference()) is not None:
+            entry.call = _gone
+
+    return drop
+
+
+def _misses(trace: Trace, steps: Sequence[Node | Guard]) -> list[Miss]:
+    sites = {id(node): site for node, site in trace.read_sites.values() if not node.is_argument}
+    for step in steps:
+        inherited = (sites.get(id(operand)) for operand in step.operands if type(operand) is Node)
+        sites.setdefault(id(step), next(filter(None, inherited), None))
+    return [Miss(index, step.label, sites[id(step)]) for index, step in enumerate(steps)]
+
+
+def _checked(source: Source, trace: Trace, steps: Sequence[Node | Guard]) -> list[str]:
+    misses, lines = _misses(trace, steps), []
+    for step, miss in zip(steps, misses, strict=True):
+        expression = source.fill(step.template, step.operands)
+        if type(step) is Node:
+            lines.append(f"{step.name} = {expression}")
+        else:
+            lines.append(f"if not ({expression}): return {source.name_for(miss)}")
+    failed = source.call(_miss_at_error, source.name_for(misses))
+    return ["try:", *indented(lines or ["pass"]), "except Exception:", f"    return {failed}"]
+
+
+def _miss_at_error(misses: list[Miss]) -> Miss:
+    return misses[sys.exc_info()[2].tb_lineno - _FIRST_STEP_LINE]  # type: ignore[union-attr]
+
+
+def _define(source: Source, body: list[str]) -> Any:
+    return source.define(["def entry(target, args, kwargs):", *indented(body)])
+
+
+def running(source: Source, trace: Trace, run: Any, ending: list[str], exits: list[Any]) -> list[str]:
+    """Runs the graph and writes back. `exits` has the lines for each exception that it may raise."""
+    feeds = ", ".join(node.name for node in trace.inputs)
+    context = map(source.name_for, (trace.checks, trace.origin, trace.name))
+    lines = [
+        "try:",
+        f"    out = {source.call(run, f'[{feeds}]')}",
+        f"except {source.name_for(tf.errors.OpError)} as error:",
+        f"    number, out = {source.call(runtime.take_exit, 'error', *context)}",
+        "else:",
+        *indented(ending),
+    ]
+    for number, exit_lines in enumerate(exits):
+        lines += [f"if number == {number}:", *indented(exit_lines)]
+    return lines
+
+
+def checked_entry(source: Source, trace: Trace, body: list[str]) -> Entry:
+    call = _define(source, [*_checked(source, trace, trace.paths.steps), *body])
+    return Entry(call, trace.paths.weakly_held)
+
+
+def single_use(source: Source, trace: Trace, body: list[str]) -> Any:
+    """Runs the call that was traced, from the values that the trace saw."""
+    entry = _define(source, body)
+    nodes = (step for step in trace.paths.steps if type(step) is Node)
+    entry.__globals__.update({node.name: node.example for node in nodes})
+    return entry
+
+
+def refusing_entry(trace: Trace, error: CompileError) -> Entry:
+    """Hits for calls of the same kind as the refused one, whatever their numbers and shapes."""
+    source = Source()
+    steps = [s for s in trace.paths.steps if not (type(s) is Guard and s.on_quantity)]
+    needed = {id(o) for step in steps if type(step) is Guard for o in step.operands}
+    for step in reversed(steps):
+        if id(step) in needed:
+            needed.update(map(id, step.operands))
+    steps = [step for step in steps if type(step) is Guard or id(step) in needed]
+    lines = [*_checked(source, trace, steps), f"return {source.name_for(Refused(error))}"]
+    return Entry(_define(source, lines), trace.paths.weakly_held)

@@ -1,0 +1,124 @@
+"""`tf.function` objects whose calls come to us: a subclass, and the patches for `enable`."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import types
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._compat import execution, functions
+from inscope._compat.patches import Patch
+from inscope._context import thread
+from inscope._dispatch import guest
+from inscope._dispatch.caller import Caller, settings
+from inscope._tracing import foreign, nested, session, switch
+
+_CALLER = "_inscope_caller"
+_stock = types.SimpleNamespace(
+    call=functions.Function.__call__,
+    count=functions.Function.experimental_get_tracing_count,
+    trace=getattr(functions.Function, functions.TRACE_CONCRETE),
+    list=getattr(functions.Function, functions.LIST_CONCRETE),
+)
+_flag = functions.run_eagerly_flag
+_is_eager = execution.is_eager
+
+
+def caller_of(function: Any) -> Caller:
+    caller: Caller | None = vars(function).get(_CALLER)
+    # Decorators copy a function's attributes to their wrapper, and may replace what it wraps.
+    if not caller or caller.owner_id != id(function) or caller.python_function is not function.python_function:
+        caller = vars(function)[_CALLER] = Caller(function)
+    return caller
+
+
+def _is_ours(function: Any) -> bool:
+    return settings.is_enabled or isinstance(function, Compiled)
+
+
+def _call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if thread.trace is None and not _flag.RUN_FUNCTIONS_EAGERLY and _is_eager():
+        caller = self.__dict__.get(_CALLER)
+        if caller is None or caller.owner_id != id(self):
+            caller = caller_of(self)
+        if caller.is_managed and (settings.is_enabled or isinstance(self, Compiled)):
+            return caller.call(self, args, kwargs)
+    return _call_otherwise(self, args, kwargs)
+
+
+def _call_otherwise(function: Any, args: Any, kwargs: Any) -> Any:
+    if switch.is_tracing():
+        args, kwargs = foreign.absorb((args, tuple(kwargs.items())))
+        return foreign.export_result(nested.call(function, *args, **dict(kwargs)))
+    stock = functools.partial(_stock.call, function, *args, **kwargs)
+    is_plain = _flag.RUN_FUNCTIONS_EAGERLY or _is_eager() or not _is_ours(function)
+    return stock() if is_plain else guest.hosted(function, stock)
+
+
+def _trace_concrete(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+    stock = functools.partial(_stock.trace, self, *args, **kwargs)
+    return guest.hosted(self, stock) if _is_ours(self) else stock()
+
+
+def _tracing_count(self: Any) -> int:
+    """How many times the function has been traced."""
+    caller = vars(self).get(_CALLER)
+    return max(int(_stock.count(self)), caller.traces if caller else 0)
+
+
+def _list_concrete(self: Any) -> Any:
+    """What a saved model holds: a concrete function for each signature that has been called."""
+    caller = vars(self).get(_CALLER)
+    while caller and caller.signatures.calls:
+        args, kwargs = caller.signatures.calls.pop(0)
+        _trace_concrete(self, *args, **kwargs)
+    return _stock.list(self)
+
+
+_METHODS: dict[str, Callable[..., Any]] = {
+    "__call__": _call,
+    "experimental_get_tracing_count": _tracing_count,
+    functions.TRACE_CONCRETE: _trace_concrete,
+    functions.LIST_CONCRETE: _list_concrete,
+}
+PATCHES = [Patch(functions.Function, name, lambda _, m=method: m) for name, method in _METHODS.items()]  # type: ignore[misc]
+session.PATCHES.append(PATCHES[0])
+
+
+class Compiled(functions.Function):  # type: ignore[misc]
+    """What `inscope.function` returns."""
+
+    strict: bool | None = None
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        with contextlib.suppress(TypeError):
+            return super().__get__(instance, owner)
+        # The instance has no hash or no weak references, which `tf.function` needs.
+        return types.MethodType(self, instance)
+
+
+def _clone(self: Any, python_function: Any) -> Any:
+    clone = getattr(functions.Function, functions.CLONE)(self, python_function)
+    clone.__class__ = type(self)
+    return clone
+
+
+for _name, _method in {**_METHODS, functions.CLONE: _clone}.items():
+    setattr(Compiled, _name, _method)
+
+# The choice is a class, because a method's function for each instance is made from its type alone.
+_BY_STRICTNESS = {None: Compiled}
+Strict = _BY_STRICTNESS[True] = type("Strict", (Compiled,), {"strict": True, "__module__": __name__})  # type: ignore[index]
+Lenient = _BY_STRICTNESS[False] = type("Lenient", (Compiled,), {"strict": False, "__module__": __name__})  # type: ignore[index]
+
+
+def compiled(target: Any, strict: bool | None, options: dict[str, Any]) -> Any:
+    function = tf.function(target, **options)
+    function.__class__ = _BY_STRICTNESS[None if strict is None else bool(strict)]  # type: ignore[index]
+    # `tf.function` has copied the attributes of what it wraps.
+    vars(function).pop(_CALLER, None)
+    return function

@@ -1,0 +1,123 @@
+"""Tracing inside a graph that is not ours: export, `get_concrete_function`, `Dataset.map`.
+
+TensorFlow builds the graph as ever, and hands the user's function to AutoGraph, where we take
+over. No entry will write state back, so state that is read and written is refused, and the whole
+function is then traced again as plain TensorFlow would.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._compat import functions, graphs
+from inscope._compat.patches import Patch
+from inscope._context import Abort, current, refuse, thread
+from inscope._dispatch import caller
+from inscope._tracing import calls, foreign, lifting, nested, session, switch
+from inscope._tracing.trace import Memory, Restart, Trace
+from inscope._values import parts
+from inscope.errors import CompileError, FallbackWarning
+
+IS_TRACE_BOUNDARY = True
+
+
+@dataclasses.dataclass
+class _Host:
+    """The `tf.function` that TensorFlow is tracing on this thread."""
+
+    function: Any
+    memory: Memory = dataclasses.field(default_factory=lambda: Memory(exact=True))
+    refusal: CompileError | None = None
+
+
+def hosted(function: Any, trace_as_stock: Callable[[], Any]) -> Any:
+    """Lets TensorFlow trace `function`, with the user's code in it traced by us."""
+    if current() is not None:
+        return trace_as_stock()
+    host = _Host(function)
+    with contextlib.ExitStack() as stack:
+        stack.callback(setattr, thread, "host", thread.host)
+        stack.enter_context(PATCH)
+        thread.host = host
+        while host.refusal is None:
+            with contextlib.suppress(Restart, Abort):
+                return trace_as_stock()
+            functions.forget_first_trace(function)
+        if caller.is_strict(function) and not functions.is_of_dataset(function):
+            raise copy.copy(host.refusal)
+        message = f"{host.refusal}\nIt is traced as plain TensorFlow would trace it."
+        caller.warn(FallbackWarning(message), host.refusal.site)
+        return trace_as_stock()
+
+
+def _converted_call(stock: Any) -> Callable[..., Any]:
+    def hook(function: Any, args: Any, kwargs: Any, *rest: Any, **options: Any) -> Any:
+        if switch.is_tracing():
+            return _call(function, args, kwargs)
+        host = thread.host
+        if host is None or host.refusal is not None or current() is not None or not _is_guest(function):
+            return stock(function, args, kwargs, *rest, **options)
+        return _trace(host, function, args, kwargs)
+
+    return hook
+
+
+PATCH = Patch(*functions.CONVERTED_CALL, _converted_call)
+session.PATCHES.append(PATCH)
+
+
+def _is_guest(function: Any) -> bool:
+    if not tf.inside_function() or "scratch_graph" in getattr(graphs.default_graph(), "name", ""):
+        return False
+    function, args = functions.call_of(function, ())
+    return not calls.is_compiled(function) and nested.is_managed(function, *args)
+
+
+def _call(function: Any, args: Any, kwargs: Any, host: Any = None) -> Any:
+    function, args = functions.call_of(function, args)
+    args = [foreign.absorb(arg) for arg in args]
+    kwargs = {name: foreign.absorb(value) for name, value in (kwargs or {}).items()}
+    if host is not None:
+        return foreign.export(nested.enter(host, function, *args, **kwargs))
+    return foreign.export_result(calls.call(function, *args, **kwargs))
+
+
+def _trace(host: _Host, function: Any, args: Any, kwargs: Any) -> Any:
+    name, site = caller.describe(functions.call_of(function, ())[0])
+    trace = Trace(name, host.memory, site, is_guest=True)
+    try:
+        with session.recording(trace, graphs.default_graph()):
+            result = session.run_program(lambda: _call(function, args, kwargs, host.function))
+            lasting = _settle_writes()
+    except Abort:
+        host.refusal = trace.refusal
+        raise
+    for slot, value in lasting:
+        slot.set(value)
+    return result
+
+
+def _settle_writes() -> list[Any]:
+    """Refuses state that is read and written. Returns the writes that keep new variables alive."""
+    trace, lasting = current(), []
+    for slot in trace.journal.written():
+        value = slot.get()
+        if lifting.owner_node(slot.owner) is None:
+            continue
+        if parts.holds_trackables(value) and not parts.holds_graph_values(value):
+            lasting.append((slot, value))
+        elif slot.identity in trace.read_sites and not _is_restored(slot):
+            label, site = trace.write_sites.get(slot.identity, ("state", None))
+            if not trace.library.is_scratch(slot):
+                refuse("foreign-graph", f"`{label}` is read and written.", site)
+    return lasting
+
+
+def _is_restored(slot: Any) -> bool:
+    return bool(slot.get() is current().journal.original(slot))

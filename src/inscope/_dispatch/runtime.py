@@ -1,0 +1,93 @@
+"""What generated entries call."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+import tensorflow as tf
+
+from inscope._compat import tensors
+from inscope._state import origins
+from inscope._tracing import exits
+from inscope._tracing.trace import CHECK_MARK
+from inscope._values import parts
+from inscope.errors import CompileError, Site
+
+_NUMPY = (np.ndarray, np.generic)
+_CONVERTED = (bool, int, float, complex, str, bytes, *_NUMPY)
+_XLA_NEEDS_BOUND = "XLA compilation requires a fixed tensor list size"
+
+
+def rows(count: Any, backward: bool, columns: Sequence[Any], dtypes: Sequence[Any]) -> Any:
+    """The tensors of each item of a run. A column is a stack, or a TensorList of its dtype."""
+    size = int(count)
+    lists = [_column(column, dtype, size) for column, dtype in zip(columns, dtypes, strict=True)]
+    found = list(zip(*lists, strict=True)) if lists else [()] * size
+    return found[::-1] if backward else found
+
+
+def _column(column: Any, dtype: Any, size: int) -> Sequence[Any]:
+    if dtype is not None:
+        return [tensors.get_item(column, index, dtype) for index in range(size)]
+    return tf.raw_ops.Unpack(value=column, num=column.shape[0])[:size] if size else ()
+
+
+def stack_or_empty(stack: Any) -> Any:
+    """`tf.stack` of no items does not know their shape or dtype."""
+    return stack if stack.shape[0] else tf.stack([])
+
+
+def as_tensors(value: Any) -> Any:
+    """A result as `tf.function` returns it."""
+    if isinstance(value, _CONVERTED) and type(value).__module__ in ("builtins", "numpy"):
+        return tf.convert_to_tensor(value)
+    if parts.is_dense(value) and not isinstance(value, tf.Tensor):
+        return tf.convert_to_tensor(value)
+    return _within(value, as_tensors)
+
+
+def as_arguments(value: Any) -> Any:
+    """Arguments as `tf.function` passes them. A list or dict may be changed, so it stays itself."""
+    if isinstance(value, _NUMPY):
+        return tf.convert_to_tensor(value)
+    return _within(value, as_arguments)
+
+
+def _within(value: Any, convert: Any) -> Any:
+    if not isinstance(value, (list, tuple, dict)) or origins.origin_of(value) is origins.Origin.LIBRARY:
+        return value
+    before = dict(value.items() if isinstance(value, dict) else enumerate(value))
+    changed = {key: new for key, old in before.items() if (new := convert(old)) is not old}
+    if not changed:
+        return value
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), {**before, **changed}.values())
+    value = copy.copy(value)
+    for key, new in changed.items():
+        value[key] = new
+    return value
+
+
+def take_exit(error: Any, checks: Sequence[CompileError], site: Site | None, name: str) -> Any:
+    """The number and the tensors of the exit that stopped the graph. Raises any other failure."""
+    if found := re.search(rf"{exits.EXIT_MARK}(\d+):", error.message):
+        parcel = exits.parcels.pop(int(found[1]), None)
+        if parcel is not None:
+            return parcel
+    if (found := re.search(rf"{CHECK_MARK}(\d+):", error.message)) and int(found[1]) <= len(checks):
+        fail_check(checks, int(found[1]))
+    if _XLA_NEEDS_BOUND in error.message:
+        raise CompileError("xla", name, "A loop's gradient or list needs a limit on its trips.", site) from error
+    raise error
+
+
+def fail_check(checks: Sequence[CompileError], number: int) -> NoReturn:
+    raise copy.copy(checks[number - 1]) from None
+
+
+def throw(error: BaseException, _: Iterable[Any] = ()) -> NoReturn:
+    raise error

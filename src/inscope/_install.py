@@ -1,0 +1,89 @@
+"""Applying and undoing the patches that bring every `tf.function` to inscope."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import types
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+import inscope._keras  # noqa: F401 (it registers itself)
+from inscope._compat import versions
+from inscope._compat.patches import Patch
+from inscope._dispatch import function as functions
+from inscope._dispatch.caller import settings
+from inscope._state import origins
+
+_lock = threading.RLock()
+_applied = contextlib.ExitStack()
+versions.warn_if_untested()
+
+
+def function(target: Any, strict: bool | None, options: dict[str, Any]) -> Any:
+    if target is None:
+        tf.function(**options)  # Raises now for an unknown option.
+        return lambda target: functions.compiled(target, strict, options)
+    return functions.compiled(target, strict, options)
+
+
+def _loading_v1(stock: Any) -> Any:
+    from inscope import _tf1
+
+    return _tf1.adapt_saved_model_load(stock)
+
+
+def _load_patches() -> list[Patch]:
+    stock = tf.saved_model.load
+    modules = {id(m): m for m in (tf.saved_model, tf.compat.v2.saved_model, tf.compat.v1.saved_model)}
+    places = [(m, name) for m in modules.values() for name in ("load", "load_v2")]
+    return [Patch(m, name, _loading_v1) for m, name in places if getattr(m, name, None) is stock]
+
+
+class Enabled:
+    """What `enable` returns. Leaving it as a context manager restores the earlier setting."""
+
+    def __init__(self) -> None:
+        self._was_enabled, self._was_strict = settings.is_enabled, settings.is_strict
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, *_: Any) -> None:
+        if self._was_enabled:
+            enable(self._was_strict)
+        else:
+            disable()
+
+
+def enable(strict: bool) -> Enabled:
+    with _lock:
+        before = Enabled()
+        if not settings.is_enabled:
+            for patch in (*functions.PATCHES, *_load_patches()):
+                _applied.enter_context(patch)
+        settings.is_enabled, settings.is_strict = True, bool(strict)
+        return before
+
+
+def disable() -> None:
+    with _lock:
+        settings.is_enabled = settings.is_strict = False
+        _applied.close()
+
+
+def is_enabled() -> bool:
+    return settings.is_enabled
+
+
+def trust(thing: Callable[..., Any] | types.ModuleType) -> None:
+    if isinstance(thing, types.ModuleType):
+        origins.trusted_modules.add(thing.__name__)
+    elif callable(thing):
+        origins.trust_callable(getattr(thing, "__func__", thing))
+    else:
+        raise TypeError(f"`trust` takes a function, a class or a module, not {type(thing).__name__}.")
+
+

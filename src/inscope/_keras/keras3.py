@@ -1,0 +1,59 @@
+"""Keras 3 keeps losses in `layer._losses`, and totals them in a Python loop."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from inscope._compat import keras3
+from inscope._compat.patches import Patch
+from inscope._context import current
+from inscope._keras import losses
+from inscope._state import containers
+from inscope._tracing import foreign, lifting, mappings, sequences, switch
+from inscope._tracing.library import Extension
+from inscope._values.runs import Run
+
+
+def extension() -> Extension:
+    names = keras3.Names()
+    for cls in names.tracked_containers:
+        containers.WRAPPERS[cls] = containers.Wrapper(_itself, keras3.admit)
+    return Extension(
+        opened=frozenset(names.stateful_functions),
+        patches=(Patch(*names.aggregate_loss, _aggregating_runs),),
+        bookkeeping=keras3.BOOKKEEPING,
+        scratch=keras3.SCRATCH,
+        ambient=names.ambient,
+        wrap=lambda owner, value: _tracked(owner, value) if isinstance(owner, names.trackers) else None,
+    )
+
+
+def _itself(container: Any) -> Any:
+    return container
+
+
+def _aggregating_runs(stock: Any) -> Any:
+    def aggregate(trainer: Any, loss: Any) -> Any:
+        if type(loss) is not Run or not switch.is_tracing():
+            return stock(trainer, loss)
+        return losses.total(loss, lambda term: stock(trainer, term))
+
+    return aggregate
+
+
+def _tracked(owner: Any, value: Any) -> Any:
+    """Keras 3 stores a copy of a container, and of each container inside it."""
+    if isinstance(value, dict):
+        copy = containers.blank_like(lifting.storage_of(value))
+        copy.update({key: _within(owner, item) for key, item in mappings.snapshot(value).items()})
+    elif isinstance(value, list):
+        copy = [_within(owner, item) for item in sequences.new_list(sequences.entries(value))]
+    elif isinstance(value, set):
+        copy = set(sequences.items(value))
+    else:
+        return value
+    return current().made(foreign.run(keras3.track_shallowly, owner, copy))
+
+
+def _within(owner: Any, item: Any) -> Any:
+    return _tracked(owner, item) if containers.is_container(item) else item

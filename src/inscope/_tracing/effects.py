@@ -1,0 +1,67 @@
+"""What only leaves the function, such as `print`, is listed, and replayed once the graph has run.
+
+The list is carried through loops and branches like any of the program's own.
+"""
+
+from __future__ import annotations
+
+import sys
+import types
+from typing import Any
+
+from inscope._context import current, refuse
+from inscope._state.slots import Item
+from inscope._tracing import copies, list_methods, pure, text
+from inscope._values import parts
+from inscope.errors import Site
+
+
+def call(function: Any, /, *args: Any, **kwargs: Any) -> None:
+    is_method = "." in getattr(function, "__qualname__", "")
+    if function is print:
+        if current().journal.is_written(Item(vars(sys), "stdout")):
+            refuse("unknown-call", "`print` is called while the function has redirected it.")
+        args = tuple(arg if parts.is_tensor(arg) else text.to_str(arg) for arg in args)
+    record(function, args[:is_method], args[is_method:], kwargs)
+
+
+def record(function: Any, receiver: tuple[Any, ...], args: Any, kwargs: dict[str, Any]) -> None:
+    trace = current()
+    named = tuple((k, v if k == "file" else copies.frozen(v)) for k, v in kwargs.items())
+    args = (*receiver, *copies.frozen(tuple(args)))
+    site = trace.site()
+    if trace.is_guest:
+        # No entry will replay it, so it happens now, as under `tf.function`.
+        if parts.holds_graph_values(args):
+            refuse("foreign-graph", "A tensor's value is printed. Use `tf.print`.")
+        function(*pure.pinned(args), **dict(named))
+        return
+    trace.effect_sites.append(site)
+    frame = trace.user_frame()
+    speaker = code_at(site)
+    replay = trace.speakers.setdefault((site, function), _Replay(speaker, frame, function))
+    list_methods.append(trace.effects, (replay, args, named))
+
+
+_CALL = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
+
+
+def code_at(site: Site | None) -> types.CodeType:
+    """Code that appears to stand at the user's line, which `logging` and `warnings` report."""
+    if site is None:
+        return _CALL
+    place = {"co_filename": site.filename, "co_firstlineno": site.line, "co_name": site.function}
+    return _CALL.replace(**place)  # type: ignore[arg-type]
+
+
+class _Replay:
+    __slots__ = ("function", "speak")
+
+    def __init__(self, code: types.CodeType, frame: types.FrameType | None, function: Any) -> None:
+        self.speak = types.FunctionType(code, frame.f_globals if frame else {})
+        self.function = function
+
+
+def replay(recorded: list[tuple[_Replay, Any, Any]]) -> None:
+    for effect, args, named in recorded:
+        effect.speak(effect.function, args, dict(named))

@@ -1,0 +1,324 @@
+"""Python's operators and its truth test, on every kind of value that a trace holds."""
+
+from __future__ import annotations
+
+import collections
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from inscope._context import MISSING, PLAIN, current
+from inscope._state import containers, origins
+from inscope._state.origins import Origin
+from inscope._tracing import (
+    arrays,
+    attributes,
+    branches,
+    calls,
+    comparisons,
+    foreign,
+    list_methods,
+    mappings,
+    members,
+    prelude,
+    pure,
+    sequences,
+    sources,
+    text,
+)
+from inscope._values import arithmetic, choices, parts, scalars
+from inscope._values.runs import Marker
+from inscope._values.standins import (
+    ARITHMETIC,
+    COMPARISONS,
+    Choice,
+    Deferred,
+    Dynamic,
+    Host,
+    is_stand_in,
+)
+
+_IN_PLACE = {f"i{name.rstrip('_')}": name for name in ARITHMETIC}
+
+
+def truth(value: Any) -> Any:
+    """A bool, or a `Dynamic` one."""
+    if type(value) in PLAIN:
+        return bool(value)
+    value = branches.resolve(value)
+    cls = type(value)
+    if cls is Choice:
+        if all(type(option) in PLAIN for option in value.options.values()):
+            return choices.where(value, bool)
+        return branches.split(value, truth)
+    if cls is Dynamic:
+        return arithmetic.truth(value)
+    if cls is Host:
+        is_bool = type(value.example) is bool
+        return (value if is_bool else scalars.host_call(bool, value)).concrete()
+    if cls is Deferred:
+        return _of_tensor(pure.tensor_behind(value))
+    if parts.is_tensor_like(value) and not isinstance(value, (tf.data.Dataset, tf.data.Iterator)):
+        return _of_tensor(tf.convert_to_tensor(value)) if parts.is_dense(value) else bool(value)
+    return _of_object(value)
+
+
+def _of_tensor(tensor: Any) -> Any:
+    if tensor.shape.num_elements() not in (None, 1):
+        raise ValueError("The truth value of an array with more than one element is ambiguous.")
+    tensor = tensor if tensor.shape.rank == 0 else tf.reshape(tensor, [])
+    if tensor.dtype != tf.bool:
+        tensor = tf.not_equal(tensor, tf.zeros([], tensor.dtype))
+    return Dynamic(tensor, bool)
+
+
+def _of_object(value: Any) -> Any:
+    if issubclass(type(value), Marker):
+        value.refuse_use()
+    for name in ("__bool__", "__len__"):
+        if method := attributes.special(value, name):
+            return truth(calls.call(method))
+    if mappings.is_mapping(value) or type(value) in mappings.VIEWS:
+        return truth(mappings.length(value))
+    if sequences.is_sequence(value) or isinstance(value, set):
+        return sequences.truth(value)
+    return truth(value.length) if type(value) is sources.Range else bool(value)
+
+
+def negate(test: Any) -> Any:
+    return (not test) if type(test) is bool else arithmetic.negation(test)
+
+
+def short_circuit(left: Any, right: Callable[[], Any], scope: Any, goes_on_if: bool) -> Any:
+    """`and` and `or`."""
+    test = truth(left)
+
+    def stop() -> Any:
+        return (not goes_on_if) if left is test else choices.narrow(left)
+
+    return branches.choose(test, *((right, stop) if goes_on_if else (stop, right)), scope)
+
+
+def unary(name: str, operand: Any) -> Any:
+    operand, function = branches.resolve(operand), getattr(operator, name)
+    if type(operand) is Choice:
+        return branches.split(operand, lambda option: unary(name, option))
+    if type(operand) is Dynamic:
+        return arithmetic.unary(name, operand)
+    if method := _overload(operand, f"__{name}__"):
+        return calls.call(method)
+    return (foreign.call if parts.is_tensor_like(operand) else pure.call)(function, operand)
+
+
+def binary(name: str, left: Any, right: Any) -> Any:
+    if type(left) in PLAIN and type(right) in PLAIN:
+        return getattr(operator, name)(left, right)
+    left, right = branches.resolve(left), branches.resolve(right)
+    if type(left) is Choice or type(right) is Choice:
+        return _with_choice(name, left, right)
+    if (result := _overloaded(name, left, right)) is not NotImplemented:
+        return result
+    if name in _IN_PLACE:
+        if (result := _in_place(name, left, right)) is not NotImplemented:
+            return result
+        name = _IN_PLACE[name]
+    if name == "mod" and scalars.kind_of(left) in (str, bytes):
+        return text.call(operator.mod, left, right)
+    if _is_operand(left) or _is_operand(right):
+        return _on_tensors(name, left, right)
+    if Dynamic in (type(left), type(right)):
+        if (result := _on_numbers(name, left, right)) is not NotImplemented:
+            return result
+    if name in ("eq", "ne"):
+        return comparisons.equal(name, left, right)
+    if (result := _on_containers(name, left, right)) is not NotImplemented:
+        return result
+    return pure.call(getattr(operator, name), left, right)
+
+
+def _is_operand(value: Any) -> bool:
+    return parts.is_tensor_like(value) and type(value) is not tf.TensorShape
+
+
+def _on_numbers(name: str, left: Any, right: Any) -> Any:
+    if scalars.kind_of(left) and scalars.kind_of(right):
+        return arithmetic.binary(name, left, right)
+    return name == "ne" if name in ("eq", "ne") and (left is None or right is None) else NotImplemented
+
+
+def _on_tensors(name: str, left: Any, right: Any) -> Any:
+    if not is_stand_in(left):
+        return foreign.call(getattr(operator, name), left, right)
+    # Python would ask the stand-in first, and come back here.
+    return foreign.call(getattr(right, _reflection(name)), left)
+
+
+def _reflection(name: str) -> str:
+    return f"__{COMPARISONS[name]}__" if name in COMPARISONS else f"__r{name.rstrip('_')}__"
+
+
+def _with_choice(name: str, left: Any, right: Any) -> Any:
+    choice, other = (left, right) if type(left) is Choice else (right, left)
+
+    def apply(option: Any) -> Any:
+        return binary(name, *((option, other) if choice is left else (other, option)))
+
+    if name in ("eq", "ne") and all(map(_is_label, [other, *choice.options.values()])):
+        return choices.where(choice, apply)
+    if name not in ("matmul", "imatmul") and (tensor := _like(choice, other)) is not None:
+        return apply(tensor)
+    return branches.split(choice, apply)
+
+
+def _is_label(value: Any) -> bool:
+    return type(value) in PLAIN or comparisons.is_enum(value)
+
+
+def _like(choice: Choice, other: Any) -> Any:
+    """A choice of numbers or a tensor, as the tensor that it acts as beside `other`.
+
+    This keeps a branch out of every trip of a loop whose total starts as a Python zero.
+    """
+    found = [option for option in choice.options.values() if parts.is_tensor(option)]
+    numbers = [o for o in choice.options.values() if scalars.kind_of(o) in (int, float)]
+    if not parts.is_tensor(other) or len(found) != 1 or len(numbers) != len(choice.options) - 1:
+        return None
+    dtype, shape = found[0].dtype, found[0].shape
+    fits = dtype.is_floating or (dtype.is_integer and all(scalars.kind_of(n) is int for n in numbers))
+    if dtype != other.dtype or not fits or not shape.is_fully_defined() or shape != other.shape:
+        return None
+    result = found[0]
+    for index, option in choice.options.items():
+        if option is not found[0]:
+            result = tf.where(tf.equal(choice.tag, index), tf.convert_to_tensor(option, dtype), result)
+    return result
+
+
+def _overload(value: Any, name: str) -> Any:
+    """A special method that must be traced, which a library's own is not."""
+    found = origins.lookup(type(value), name)
+    if found is None or is_stand_in(value) or origins.origin_of(found) is Origin.LIBRARY:
+        return None
+    return attributes.special(value, name)
+
+
+def _overloaded(name: str, left: Any, right: Any) -> Any:
+    plain = _IN_PLACE.get(name, name)
+    order = [(left, f"__{plain.rstrip('_')}__", right), (right, _reflection(plain), left)]
+    if type(right) is not type(left) and issubclass(type(right), type(left)):
+        order.reverse()
+    if name in _IN_PLACE:
+        order.insert(0, (left, f"__{name}__", right))
+    for owner, method_name, argument in order:
+        if method := _overload(owner, method_name):
+            result = calls.call(method, argument)
+            if result is not NotImplemented:
+                return result
+        elif owner is left and (_is_operand(left) or containers.is_container(left)):
+            if origins.lookup(type(left), method_name) and _takes(left, right):
+                break
+    if name == "ne" and _overload(left, "__eq__") and not _overload(left, "__ne__"):
+        return negate(truth(binary("eq", left, right)))
+    return NotImplemented
+
+
+def _takes(left: Any, right: Any) -> bool:
+    """Whether the built-in operator of `left` would accept `right`, and so go first."""
+    return _is_operand(right) or containers.is_container(right) or type(right) in PLAIN
+
+
+def _in_place(name: str, left: Any, right: Any) -> Any:
+    if arrays.is_array(left) and not _is_operand(right):
+        arrays.change(left, getattr(operator, name), right)
+        return left
+    if isinstance(left, tf.Variable):
+        return foreign.call(getattr(operator, name), left, right)
+    storage = containers.storage_of(left)
+    if not containers.is_container(left) or not hasattr(storage, f"__{name}__"):
+        return NotImplemented
+    if name == "iadd":
+        list_methods.extend(left, right)
+    elif mappings.is_mapping(left):
+        calls.call(prelude.dict_update, left, right)
+    else:
+        list_methods.on_a_copy(getattr(_base_of(storage), f"__{name}__"))(left, right)
+    return left
+
+
+def _base_of(storage: Any) -> type:
+    return next(base for base in (list, set, collections.deque) if isinstance(storage, base))
+
+
+def _on_containers(name: str, left: Any, right: Any) -> Any:
+    if name == "add" and members.Shape in (type(left), type(right)):
+        return members.Shape([*sequences.items(tuple(left)), *sequences.items(tuple(right))])
+    if name == "add" and sequences.is_sequence(left) and sequences.is_sequence(right):
+        if isinstance(left, tuple) is isinstance(right, tuple) and type(left) is not collections.deque:
+            return sequences.like(left, [*sequences.entries(left), *sequences.entries(right)])
+    if name == "mul" and sequences.is_sequence(right) and not isinstance(left, np.ndarray):
+        left, right = right, left
+    if name == "mul" and sequences.is_sequence(left) and scalars.kind_of(right) is int:
+        if type(right) is Dynamic:
+            return calls.call(prelude.repeated, left, right)
+        return sequences.like(left, sequences.opened(left) * operator.index(right))
+    if name == "or_" and mappings.is_mapping(left) and mappings.is_mapping(right):
+        merged = mappings.copy(left)
+        calls.call(prelude.dict_update, merged, right)
+        return merged
+    return NotImplemented
+
+
+def get_item(owner: Any, key: Any) -> Any:
+    owner, key = branches.resolve(owner), branches.resolve(key)
+    if type(owner) is Choice:
+        return branches.split(owner, lambda option: get_item(option, key))
+    if not is_stand_in(owner) and (method := _overload(owner, "__getitem__")):
+        return calls.call(method, key)
+    if mappings.is_mapping(owner):
+        return mappings.get(owner, key)
+    if type(key) is Choice:
+        return branches.split(key, lambda option: get_item(owner, option))
+    if sequences.is_sequence(owner):
+        return branches.present(sequences.get(owner, key), lambda: None)
+    if _is_operand(owner):
+        return foreign.call(operator.getitem, owner, _tensor_key(key))
+    if arrays.is_array(owner) and (type(key) is Dynamic or parts.is_symbolic(key)):
+        return arrays.gather(owner, key)
+    if isinstance(owner, type) or origins.origin_of(type(owner)) is Origin.LIBRARY:
+        return foreign.call(operator.getitem, owner, pure.pinned(key))
+    return pure.call(operator.getitem, owner, key)
+
+
+def _tensor_key(key: Any) -> Any:
+    key = branches.resolve(key)
+    if type(key) is tuple:
+        return tuple(map(_tensor_key, key))
+    if type(key) is slice:
+        return slice(*map(_tensor_key, (key.start, key.stop, key.step)))
+    if not is_stand_in(key) or (type(key) is Host and key.steady):
+        return key
+    current().is_approximate = True
+    return tf.convert_to_tensor(key)
+
+
+def set_item(owner: Any, key: Any, value: Any) -> None:
+    """Sets an item, or deletes it if `value` is MISSING."""
+    owner, key = choices.narrow(owner), branches.resolve(key)
+    name, arguments = ("delitem", (key,)) if value is MISSING else ("setitem", (key, value))
+    if type(owner) is Choice:
+        branches.split(owner, lambda option: set_item(option, key, value))
+    elif not is_stand_in(owner) and (method := attributes.special(owner, f"__{name}__")):
+        calls.call(method, *arguments)
+    elif mappings.is_mapping(owner):
+        mappings.store(owner, key, value)
+    elif sequences.is_sequence(owner) and not isinstance(owner, tuple):
+        list_methods.store(owner, key, value)
+    elif arrays.is_array(owner):
+        arrays.store(owner, key, value)
+    elif type(owner) is not Deferred and origins.lookup(type(owner), f"__{name}__") is None:
+        raise TypeError(f"{type(owner).__name__!r} object does not support item assignment")
+    else:
+        calls.refuse_call(getattr(operator, name))

@@ -1,0 +1,98 @@
+"""The functions of TensorFlow and Keras that need more than to be called."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import operator
+import types
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._context import current, refuse
+from inscope._state import origins
+from inscope._tracing import callbacks, calls, foreign, prelude, pure, sequences, stacks
+from inscope._values import parts
+
+_NEED_THE_HOST = {
+    *("get_weights", "set_weights", "save", "save_weights", "load_weights", "load_model"),
+    *("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch"),
+    *("set_random_seed", "convert_to_numpy", "as_numpy_iterator"),
+}
+_FILE_MODULES = ("tensorflow.python.lib.io.", "tensorflow.python.platform.gfile")
+
+
+def handler(function: Any) -> Callable[..., Any] | None:
+    """Handlers go by name, since each of the two Kerases and the NumPy API has its own twin."""
+    if type(function) is not types.FunctionType and not isinstance(function, type):
+        return None
+    module = function.__module__ or ""
+    if origins.module_origin(module) is not origins.Origin.LIBRARY or origins.is_trusted(function):
+        return None
+    name = function.__name__
+    if name in _NEED_THE_HOST or module.startswith(_FILE_MODULES):
+        return functools.partial(_refuse, name)
+    found = _BY_NAME.get(name)
+    return functools.partial(found, function) if found else None
+
+
+def _refuse(name: str, *_: Any, **__: Any) -> None:
+    refuse("eager-only", f"`{name}` needs real values, or has an effect outside the graph.")
+
+
+def _on_runs(compute: Callable[..., Any]) -> Callable[..., Any]:
+    def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if "." in function.__qualname__:
+            return foreign.call(function, *args, **kwargs)
+        given = inspect.signature(function).bind(*args, **kwargs)
+        entries = stacks.runs_in(next(iter(given.arguments.values())))
+        if entries is None:
+            return foreign.call(function, *args, **kwargs)
+        given.apply_defaults()
+        axis = pure.pinned(given.arguments.get("axis", 0))
+        if parts.is_tensor(axis):
+            axis = pure.pinned(pure.number_of(axis, int))
+        return foreign.run(compute, entries, operator.index(axis))
+
+    return call
+
+
+def _map_structure(function: Any, /, apply: Any, *structures: Any, **kwargs: Any) -> Any:
+    if not any(map(stacks.runs_in, structures)):
+        return foreign.call(function, apply, *structures, **kwargs)
+    each = functools.partial(_map_structure, function, apply)
+    return sequences.like(structures[0], sequences.entries(calls.call(prelude.mapped, each, *structures)))
+
+
+def _flatten(function: Any, /, structure: Any, *args: Any, **kwargs: Any) -> Any:
+    entries = stacks.runs_in(structure)
+    if entries is None or not all(map(stacks.is_flat, entries)):
+        return foreign.call(function, structure, *args, **kwargs)
+    return sequences.new_list(entries)
+
+
+def _on_tape(function: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
+    trace = current()
+    if isinstance(tape, tf.GradientTape):
+        if not trace.journal.birth(tape):
+            refuse("eager-only", "This gradient tape was made outside the function.")
+        if function.__name__ == "watch":
+            trace.watched_inputs.update(id(leaf) for leaf in parts.leaves_of((args, kwargs)))
+    return foreign.call(function, tape, *args, **kwargs)
+
+
+_BY_NAME: dict[str, Callable[..., Any]] = {
+    "stack": _on_runs(lambda entries, axis: stacks.stack(entries, None, axis)),
+    "concat": _on_runs(stacks.concat),
+    "concatenate": _on_runs(stacks.concat),
+    "vstack": _on_runs(lambda entries, _: stacks.along(entries, 0, least_rank=2)),
+    "hstack": _on_runs(lambda entries, _: stacks.along(entries, 1, least_rank=1)),
+    "add_n": _on_runs(lambda entries, _: stacks.add_n(entries)),
+    "accumulate_n": _on_runs(lambda entries, _: stacks.add_n(entries)),
+    "map_structure": _map_structure,
+    "flatten": _flatten,
+    **dict.fromkeys(("watch", "gradient", "jacobian", "batch_jacobian"), _on_tape),
+    **dict.fromkeys(("eager_py_func", "numpy_function", "py_func", "from_generator"), callbacks.call),
+}

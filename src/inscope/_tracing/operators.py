@@ -1,0 +1,230 @@
+"""What rewritten code calls: the tracing operators."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._context import MISSING, current, refuse
+from inscope._rewrite import Operators
+from inscope._rewrite.operators import Block, Name, Scope, unbound_local
+from inscope._state import origins
+from inscope._state.origins import Origin
+from inscope._tracing import (
+    attributes,
+    branches,
+    callbacks,
+    calls,
+    comparisons,
+    expressions,
+    foreign,
+    iteration,
+    lifting,
+    mappings,
+    statements,
+    text,
+)
+from inscope._tracing.trace import Handler
+from inscope._values import parts
+from inscope._values.standins import Choice, Poison
+
+
+class Tracing(Operators):
+    def enter(self, locals_: Name, *packs: Any) -> None:
+        trace = current()
+        for made in (*(locals_.__closure__ or ()), *(p for p in packs if type(p) is dict)):
+            trace.made(made)
+
+    def load(self, name: Name) -> Any:
+        return branches.present(lifting.read_name(name), lambda: _unbound(name))
+
+    def local(self, name: Name) -> Any:
+        value = super().local(name)
+        if type(value) is not Choice and type(value) is not Poison:
+            return value
+        return branches.present(value, lambda: _unbound(name))
+
+    def store(self, name: Name, value: Any) -> Any:
+        lifting.write(lifting.slot_of_name(name), value)
+        return value
+
+    def delete(self, name: Name) -> None:
+        self.load(name)
+        lifting.write(lifting.slot_of_name(name), MISSING)
+
+    def imported(self, here: Name, module: str, level: int, name: str, value: Any) -> Any:
+        found = __import__(module, here.__globals__, None, [name], level)
+        return attributes.get(found, name)
+
+    def new(self, value: Any) -> Any:
+        if type(value) is dict or type(value) is set:
+            for key in value:
+                mappings.as_key(key)
+        return current().made(value)
+
+    def callee(self, function: Any) -> Any:
+        return calls.callee(function)
+
+    def getattr(self, owner: Any, name: str) -> Any:
+        return attributes.get(owner, name)
+
+    def setattr(self, value: Any, owner: Any, name: str) -> None:
+        attributes.store(owner, name, value)
+
+    def delattr(self, owner: Any, name: str) -> None:
+        attributes.store(owner, name, MISSING)
+
+    def getitem(self, owner: Any, key: Any) -> Any:
+        return expressions.get_item(owner, key)
+
+    def setitem(self, value: Any, owner: Any, key: Any) -> None:
+        expressions.set_item(owner, key, value)
+
+    def delitem(self, owner: Any, key: Any) -> None:
+        expressions.set_item(owner, key, MISSING)
+
+    def unary(self, name: str, operand: Any) -> Any:
+        return expressions.unary(name, operand)
+
+    def binary(self, name: str, left: Any, right: Any) -> Any:
+        return expressions.binary(name, left, right)
+
+    def is_(self, left: Any, right: Any) -> Any:
+        return comparisons.identical(left, right)
+
+    def in_(self, item: Any, container: Any) -> Any:
+        return comparisons.contains(container, item)
+
+    def not_(self, value: Any) -> Any:
+        return expressions.negate(expressions.truth(value))
+
+    def test(self, value: Any) -> Any:
+        return expressions.truth(value)
+
+    def and_(self, left: Any, right: Block, scope: Scope | None) -> Any:
+        return expressions.short_circuit(left, right, scope, goes_on_if=True)
+
+    def or_(self, left: Any, right: Block, scope: Scope | None) -> Any:
+        return expressions.short_circuit(left, right, scope, goes_on_if=False)
+
+    def format(self, value: Any, conversion: str | None, spec: Any) -> Any:
+        return text.field(value, conversion, spec)
+
+    def join(self, *parts: Any) -> Any:
+        return text.join(*parts)
+
+    def spread(self, iterable: Any) -> Any:
+        return iteration.items_of(iterable)
+
+    def mapping(self, mapping: Any) -> Any:
+        if not mappings.is_mapping(mapping):
+            mapping = calls.call(dict, mapping)
+        return mappings.certain(mapping)
+
+    def unpack(self, iterable: Any, count: int, star: int | None) -> Any:
+        return iteration.unpack(iterable, count, star)
+
+    def generator(self, lazy: Any, listed: Any, over: Any) -> Any:
+        return iteration.generator(lazy, listed, over)
+
+    def if_(self, test: Any, body: Block, orelse: Block | None, scope: Scope | None) -> Any:
+        return branches.choose(expressions.truth(test), body, orelse or _nothing, scope)
+
+    def then(self, signal: Any, rest: Block, scope: Scope | None) -> Any:
+        return statements.then(signal, rest, scope)
+
+    def for_(self, iterable: Any, body: Any, orelse: Block | None, scope: Scope | None) -> Any:
+        return statements.for_(iterable, body, orelse, scope)
+
+    def while_(self, test: Block, body: Block, orelse: Block | None, scope: Scope | None) -> Any:
+        return statements.while_(test, body, orelse, scope)
+
+    def result(self, signal: Any) -> Any:
+        value = statements.returned(signal)
+        caller = sys._getframe(1).f_back
+        module = caller.f_globals.get("__name__") if caller else None
+        if origins.module_origin(module) is not Origin.LIBRARY and module not in _HAND_ON:
+            return value
+        if caller is not None and current().library.is_rewritten(caller.f_code):
+            return value
+        if str(module).endswith("custom_gradient") and type(value) is tuple:
+            callbacks.guard_gradient(value[-1])
+        return foreign.export_result(value)
+
+    @contextlib.contextmanager
+    def trying(self, caught: Block | None, has_finally: bool) -> Iterator[None]:
+        if caught and any(issubclass(c, tf.errors.OpError) for c in parts.leaves_of(caught())):
+            refuse("caught-at-run-time", "This `try` handles an error that only a running op raises.")
+        with current().handling(Handler(caught, has_finally)):
+            yield
+
+    def manager(self, manager: Any) -> Any:
+        if type(manager) is Choice:
+            refuse("cannot-carry", "A tensor decides which context manager is entered.")
+        return manager if _is_librarys(manager) else _Managed(manager)
+
+    def truth(self, value: Any) -> bool:
+        test = expressions.truth(value)
+        if type(test) is not bool:
+            refuse("host-read", "A generator branches on a tensor. Build a list instead.")
+        return test
+
+    def iterate(self, iterable: Any) -> Iterator[Any]:
+        return iteration.iterate(iterable)
+
+    def jumped(self, signal: Any) -> bool:
+        return not self.truth(statements.is_none(signal))
+
+
+_HAND_ON = ("inscope._tracing.raw_control",)
+
+
+def _nothing() -> None:
+    return None
+
+
+def _unbound(name: Name) -> None:
+    if not name.__closure__:
+        raise NameError(f"name {name.__code__.co_names[0]!r} is not defined")
+    raise unbound_local(name.__code__.co_freevars[0])
+
+
+def _is_librarys(manager: Any) -> bool:
+    frame = getattr(vars(manager).get("gen"), "gi_frame", None) if hasattr(manager, "__dict__") else None
+    if frame is not None:
+        return origins.module_origin(frame.f_globals.get("__name__")) is Origin.LIBRARY
+    enter = origins.lookup(type(manager), "__enter__")
+    if type(manager) is contextlib.nullcontext:
+        return True
+    is_test = origins.module_of(manager).startswith(("unittest.case", "numpy"))
+    if isinstance(manager, tf.GradientTape) and not current().journal.birth(manager):
+        refuse("eager-only", "This gradient tape was made outside the function.")
+    return enter is None or is_test or origins.origin_of(enter) is Origin.LIBRARY
+
+
+class _Managed:
+    """A context manager whose two methods are traced."""
+
+    def __init__(self, manager: Any) -> None:
+        self._manager, self._handler = manager, Handler(None, True)
+
+    def __enter__(self) -> Any:
+        entered = calls.call(attributes.class_attribute(type(self._manager), "__enter__"), self._manager)
+        current().handlers.append(self._handler)
+        return entered
+
+    def __exit__(self, kind: Any, error: Any, traceback: types.TracebackType | None) -> bool:
+        current().handlers.remove(self._handler)
+        if kind is not None and not issubclass(kind, Exception):
+            return False  # The trace is given up, and the journal undoes what `__enter__` did.
+        leave = attributes.class_attribute(type(self._manager), "__exit__")
+        swallows = calls.call(leave, self._manager, kind, error, traceback)
+        return kind is not None and TRACING.truth(swallows)
+
+
+TRACING = Tracing()

@@ -1,0 +1,200 @@
+"""Built-ins in plain Python. They are traced like the user's code, so tensors may steer them."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+Function = Callable[..., Any]
+
+
+def listed(iterable: Any) -> list[Any]:
+    return [item for item in iterable]  # noqa: C416 (`list` itself is built on this)
+
+
+def filtered(function: Function | None, iterable: Any) -> list[Any]:
+    return [item for item in iterable if (item if function is None else function(item))]
+
+
+def mapped(function: Function, *sequences: Any) -> list[Any]:
+    return [function(*items) for items in zip(*sequences, strict=True)]
+
+
+def spread(function: Function, items: Any) -> Any:
+    return function(*items)
+
+
+def repeated(sequence: Any, times: int) -> Any:
+    items = [item for _ in range(times) for item in sequence]
+    return tuple(items) if isinstance(sequence, tuple) else items
+
+
+def first(items: Any, default: tuple[Any, ...]) -> Any:
+    if items:
+        return items[0]
+    if default:
+        return default[0]
+    raise StopIteration
+
+
+def any_of(iterable: Any) -> bool:
+    for item in iterable:  # noqa: SIM110 (this is `any`)
+        if item:
+            return True
+    return False
+
+
+def all_of(iterable: Any) -> bool:
+    for item in iterable:  # noqa: SIM110 (this is `all`)
+        if not item:
+            return False
+    return True
+
+
+def total(start: Any, items: Any) -> Any:
+    for item in items:
+        start = start + item
+    return start
+
+
+def product(items: Any, *, start: Any = 1) -> Any:
+    for item in items:
+        start = start * item
+    return start
+
+
+def reduce(function: Function, items: Any, initial: tuple[Any, ...]) -> Any:
+    if not initial and not items:
+        raise TypeError("reduce() of empty iterable with no initial value")
+    value = initial[0] if initial else items[0]
+    for item in items if initial else items[1:]:
+        value = function(value, item)
+    return value
+
+
+def accumulate(items: Any, func: Function | None = None, *, initial: Any = None) -> list[Any]:
+    totals = items[:1] if initial is None else [initial]
+    for item in items[1:] if initial is None else items:
+        totals.append((func or operator.add)(totals[-1], item))
+    return totals  # type: ignore[no-any-return]
+
+
+def extreme(items: Any, beats: Function, key: Function | None, default: tuple[Any, ...]) -> Any:
+    if not items:
+        if default:
+            return default[0]
+        raise ValueError("the argument of min() or max() is empty")
+    best = items[0]
+    best_rank = best if key is None else key(best)
+    for item in items[1:]:
+        rank = item if key is None else key(item)
+        if beats(rank, best_rank):
+            best, best_rank = item, rank
+    return best
+
+
+def contains(container: Any, wanted: Any) -> bool:
+    for item in container:  # noqa: SIM110 (`in` must not be built on `any` of a generator)
+        if item is wanted or item == wanted:
+            return True
+    return False
+
+
+def index(sequence: Any, wanted: Any, start: int = 0, stop: int | None = None) -> int:
+    start = max(len(sequence) + start, 0) if start < 0 else start
+    for position, item in enumerate(list(sequence)[start:stop], start):
+        if item is wanted or item == wanted:
+            return position
+    raise ValueError("the value is not in the sequence")
+
+
+def count(sequence: Any, wanted: Any) -> int:
+    return len([None for item in sequence if item is wanted or item == wanted])
+
+
+def remove(sequence: Any, wanted: Any) -> None:
+    del sequence[index(sequence, wanted)]
+
+
+def sort(items: list[Any], **order: Any) -> None:
+    items[:] = sorted(items, **order)
+
+
+def sequences_equal(left: Any, right: Any) -> bool:
+    if len(left) != len(right):
+        return False
+    for a, b in zip(left, right, strict=False):  # noqa: SIM110 (a generator cannot branch)
+        if not (a is b or a == b):
+            return False
+    return True
+
+
+def mappings_equal(left: Any, right: Any) -> bool:
+    if len(left) != len(right):
+        return False
+    for key, value in left.items():  # noqa: SIM110 (a generator cannot branch)
+        if key not in right or not (value is right[key] or value == right[key]):
+            return False
+    return True
+
+
+def dict_update(mapping: Any, other: Any = (), /, **named: Any) -> None:
+    if isinstance(other, dict):
+        other = dict.items(other) if type(other) is dict else other.items()
+    elif hasattr(other, "keys"):
+        other = [(key, other[key]) for key in other.keys()]  # noqa: SIM118 (the protocol of `update`)
+    for key, value in other:
+        dict.__setitem__(mapping, key, value)
+    for key, value in named.items():
+        dict.__setitem__(mapping, key, value)
+
+
+def dict_setdefault(mapping: Any, key: Any, default: Any = None) -> Any:
+    if not dict.__contains__(mapping, key):
+        dict.__setitem__(mapping, key, default)
+    return dict.get(mapping, key, default)
+
+
+def dict_pop(mapping: Any, key: Any, *default: Any) -> Any:
+    if not dict.__contains__(mapping, key):
+        if default:
+            return default[0]
+        raise KeyError(key)
+    value = dict.__getitem__(mapping, key)
+    dict.__delitem__(mapping, key)
+    return value
+
+
+def dict_from_keys(cls: Any, keys: Any, value: Any = None) -> Any:
+    mapping = cls()
+    for key in keys:
+        mapping[key] = value
+    return mapping
+
+
+def count_elements(counter: Any, elements: Any) -> None:
+    for element in elements:
+        counter[element] = counter.get(element, 0) + 1
+
+
+def attributes_named(owner: Any, names: tuple[str, ...]) -> tuple[Any, ...]:
+    return tuple([getattr(owner, name) for name in names])
+
+
+def item_getter(*keys: Any) -> Function:
+    return lambda owner: owner[keys[0]] if len(keys) == 1 else tuple([owner[key] for key in keys])
+
+
+def attribute_getter(*paths: str) -> Function:
+    def get(owner: Any) -> Any:
+        found = tuple([reduce(getattr, path.split("."), (owner,)) for path in paths])
+        return found[0] if len(paths) == 1 else found
+
+    return get
+
+
+def as_tensors(items: Any, dtype: Any) -> list[Any]:
+    return [tf.convert_to_tensor(item, dtype) for item in items]

@@ -1,0 +1,98 @@
+"""The way in: everything that is set up for the length of one trace, and undone after it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from inscope._compat import graphs
+from inscope._compat.patches import Patch
+from inscope._context import Abort, current, thread
+from inscope._tracing import conversion, net, operators, raw_control, switch
+from inscope._tracing.library import Library
+from inscope._tracing.trace import Restart, Trace
+
+lock = threading.RLock()
+"""One trace at a time, since a trace writes into the program's real objects."""
+
+_DEEPEST_STACK = 6_000
+
+
+def _while_tracing(replacement: Callable[..., Any]) -> Callable[[Any], Any]:
+    def make(stock: Any) -> Any:
+        @functools.wraps(stock)
+        def hook(*args: Any, **kwargs: Any) -> Any:
+            return (replacement if switch.is_tracing() else stock)(*args, **kwargs)
+
+        return hook
+
+    return make
+
+
+def _start_replica(stock: Any) -> Any:
+    """The replicas of a `MirroredStrategy` take turns to trace, each on a thread of its own."""
+
+    def start(replica: Any) -> None:
+        if current() is not None:
+            replica.run = functools.partial(_run_within, current(), replica.run)
+        stock(replica)
+
+    return start
+
+
+def _run_within(trace: Trace, run: Callable[[], None]) -> None:
+    thread.trace = trace
+    with net.watching():
+        run()
+
+
+PATCHES = [
+    Patch(*graphs.WHILE_LOOP, _while_tracing(raw_control.while_loop)),
+    Patch(*graphs.COND, _while_tracing(raw_control.cond)),
+    Patch(*graphs.CASE, _while_tracing(raw_control.case)),
+    Patch(*graphs.CONSTANT, _while_tracing(functools.partial(conversion.constant, graphs.stock_constant))),
+    Patch(graphs.REPLICA_THREAD, "start", _start_replica),
+]
+
+
+@contextlib.contextmanager
+def recording(trace: Trace, graph: Any) -> Iterator[None]:
+    """Records into `trace`. However the block ends, the program's objects are left as they were."""
+    with lock, contextlib.ExitStack() as stack:
+        stack.callback(setattr, thread, "trace", thread.trace)
+        stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _DEEPEST_STACK))
+        thread.trace, trace.graph, trace.operators = trace, graph, operators.TRACING
+        for patch in PATCHES:
+            stack.enter_context(patch)
+        trace.library = Library(stack)
+        stack.callback(trace.journal.close_all)
+        trace.journal.open(graph)
+        trace.made(trace.effects), trace.made(trace.failed_check.owner)
+        for reference in trace.memory.callbacks:
+            trace.library.activate(reference())
+        yield
+
+
+def run_program(program: Callable[[], Any]) -> Any:
+    """Runs the traced code under the net. A refusal is raised even if that code has caught it."""
+    trace = current()
+    try:
+        with net.watching():
+            result = program()
+    except (Exception, Abort):
+        _raise_if_given_up(trace)
+        raise
+    _raise_if_given_up(trace)
+    return result
+
+
+def _raise_if_given_up(trace: Trace) -> None:
+    if trace.must_restart:
+        raise Restart
+    if trace.refusal is not None:
+        raise Abort

@@ -1,0 +1,190 @@
+"""Lists of run-time length, where a library makes one tensor of them."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._compat import graphs, tensors
+from inscope._context import current, refuse
+from inscope._tracing import branches, calls, conversion, expressions, prelude, sequences
+from inscope._values import forms, parts, scalars
+from inscope._values.runs import Growth, Marker, Run, has_markers
+from inscope._values.standins import Choice, Dynamic
+
+_OP_MODULES = ("tensorflow.python.ops.", "keras.src.ops.", "keras.src.backend.", "tf_keras.src.backend")
+_TAKE_STRUCTURES = ("while_loop", "cond", "map_fn", "scan", "fold", "case", "custom_gradient")
+
+
+class View(Marker):
+    """A list of run-time length as a library gets it: it can become a tensor, and nothing else."""
+
+    def __init__(self, entries: Sequence[Any]) -> None:
+        self.entries = entries
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(name)
+
+    def __repr__(self) -> str:
+        return "<a list of run-time length>"
+
+
+def converts_lists(function: Any) -> bool:
+    """Whether `function` is an op, which takes a list only to make a tensor of it."""
+    module, name = getattr(function, "__module__", None), getattr(function, "__name__", "")
+    if module == "_operator" or name in ("convert_to_tensor_v2_with_dispatch", "constant", "gradient"):
+        return True
+    is_op = isinstance(module, str) and module.startswith(_OP_MODULES)
+    return is_op and not any(word in name for word in _TAKE_STRUCTURES)
+
+
+def is_convertible(choice: Choice) -> bool:
+    return all(parts.is_dense(o) or scalars.kind_of(o) for o in choice.options.values())
+
+
+def _of_tensors(entries: Sequence[Any], dtype: Any = None) -> list[Any]:
+    """The entries, with each item made a tensor."""
+    dtype = dtype or _dtype_of(entries)
+    found: list[Any] = []
+    for entry in entries:
+        if type(entry) is not Run:
+            found.append(conversion.convert(entry, dtype))
+        elif type(entry.item) is forms.Tensor:
+            found.append(entry)
+        else:
+            listed = calls.call(prelude.as_tensors, sequences.new_list([entry]), dtype)
+            found += sequences.opened(listed)
+    if any(type(entry) is Run and type(entry.item) is not forms.Tensor for entry in found):
+        refuse("run-time-list", "The items of this list are not tensors of one dtype.")
+    return found
+
+
+def _dtype_of(entries: Sequence[Any]) -> Any:
+    for entry in entries:
+        if type(entry) is Run:
+            options = entry.item.alternatives if type(entry.item) is forms.Union else [entry.item]
+            if found := [form.spec.dtype for form in options if type(form) is forms.Tensor]:
+                return found[0]
+        elif parts.is_tensor(entry):
+            return entry.dtype
+    return None
+
+
+def _shape(entry: Any) -> Any:
+    return entry.item.spec.shape if type(entry) is Run else entry.shape
+
+
+def _has_one_shape(entries: Sequence[Any]) -> bool:
+    shapes = [_shape(entry) for entry in entries]
+    return graphs.in_xla() or all(s.is_fully_defined() and s == shapes[0] for s in shapes)
+
+
+def _require_items(entries: Sequence[Any], error: type[Exception]) -> None:
+    if all(type(entry) is Run and not entry.static_count for entry in entries):
+        count = functools.reduce(tf.add, [entry.count for entry in entries])
+        current().check(count > 0, "The list is empty.", error)
+
+
+def stack(entries: Sequence[Any], dtype: Any = None, axis: int = 0) -> Any:
+    entries = _of_tensors(entries, dtype)
+    if _has_one_shape(entries):
+        pieces = [e.stacked() if type(e) is Run else e[None] for e in entries]
+        stacked = pieces[0] if len(pieces) == 1 else tf.concat(pieces, 0)
+    else:
+        stacked = sequences.as_run(entries).stacked()
+    if axis == 0:
+        if stacked.shape.rank is None or stacked.shape[0] is None:
+            current().maybe_empty[id(stacked)] = stacked
+        return stacked
+    _require_items(entries, IndexError)
+    return _move_axis(stacked, 0, axis)
+
+
+def _move_axis(tensor: Any, source: int, target: int) -> Any:
+    rank = tensor.shape.rank
+    if rank is None:
+        refuse("run-time-list", "The rank of this list's items is not known.")
+    order = list(range(rank))
+    order.insert(range(rank)[target], order.pop(source))
+    return tensor if order == sorted(order) else tf.transpose(tensor, order)
+
+
+def concat(entries: Sequence[Any], axis: int) -> Any:
+    entries = _of_tensors(entries)
+    _require_items(entries, tf.errors.InvalidArgumentError)
+    if graphs.in_xla():
+        pieces = [_concat_even(e, axis) if type(e) is Run else e for e in entries]
+        return pieces[0] if len(pieces) == 1 else tf.concat(pieces, axis)
+    run = sequences.as_run(entries)
+    if _shape(run).rank is None:
+        refuse("run-time-list", "The rank of this list's items is not known.")
+    axis = range(_shape(run).rank)[axis]
+    return _concat_uneven(run, axis) if _shape(run)[axis] is None else _concat_even(run, axis)
+
+
+def _concat_even(run: Run, axis: int) -> Any:
+    shape = _shape(run)
+    axis = range(shape.rank)[axis]
+    stacked = _move_axis(run.stacked(), 0, axis)
+    sizes = tf.unstack(tf.shape(stacked))
+    merged = tf.reshape(stacked, [*sizes[:axis], sizes[axis] * sizes[axis + 1], *sizes[axis + 2 :]])
+    merged.set_shape([*shape[:axis], None, *shape[axis + 1 :]])
+    return merged
+
+
+def _concat_uneven(run: Run, axis: int) -> Any:
+    sizes = list(_shape(run))
+    shape, dtype = tf.TensorShape([sizes.pop(axis), *sizes]), run.item.spec.dtype
+    if axis or run.backward:
+        empty, source = Run.empty(forms.Tensor(tf.TensorSpec(shape, dtype)), False, None), run
+        run = empty.extended(run.count, lambda i: _move_axis(source.get(i), axis, 0), Growth())
+    joined = tensors.concat_list(run.lists[0], dtype, element_shape=shape)
+    joined.set_shape(shape)
+    current().mark_relaxed(joined)
+    return _move_axis(joined, 0, axis)
+
+
+def add_n(entries: Sequence[Any]) -> Any:
+    entries = _of_tensors(entries)
+    _require_items(entries, ValueError)
+    if not _has_one_shape(entries):
+        return tf.reduce_sum(sequences.as_run(entries).stacked(), 0)
+    return tf.add_n([entry.total() if type(entry) is Run else entry for entry in entries])
+
+
+def add_run(start: Any, run: Run) -> Any:
+    """`start` plus each item of `run`, as Python's `sum` gives it."""
+    is_numeric = type(run.item) is forms.Tensor and run.item.spec.dtype not in (tf.string, tf.bool)
+    if not is_numeric or not _has_one_shape([run]):
+        return calls.call(prelude.total, start, sequences.new_list([run]))
+    if run.static_count or (parts.is_tensor(start) and start.shape == _shape(run)):
+        return expressions.binary("add", start, run.total())
+    total = run.total()
+    return branches.choose(
+        Dynamic(run.count > 0, bool), lambda: expressions.binary("add", start, total), lambda: start
+    )
+
+
+def runs_in(value: Any) -> Sequence[Any] | None:
+    """The entries of a list or tuple, if its length is known only to the graph."""
+    if not sequences.is_sequence(value):
+        return None
+    listed = sequences.opened(value)
+    return listed if has_markers(listed) else None
+
+
+def is_flat(entry: Any) -> bool:
+    return type(entry.item) is forms.Tensor if type(entry) is Run else parts.is_tensor(entry)
+
+
+def along(entries: Sequence[Any], axis: int, least_rank: int) -> Any:
+    """NumPy's `vstack` and `hstack`, which first give each item at least `least_rank` axes."""
+    entries = _of_tensors(entries)
+    rank = _shape(entries[0]).rank
+    if rank is not None and rank < least_rank:
+        stacked = stack(entries)
+        return stacked[:, None] if rank + 1 < least_rank else stacked
+    return concat(entries, min(axis, (rank or 2) - 1))

@@ -1,0 +1,25 @@
+"""Rewritten code calls the tracing operators while its thread traces, and else Python's own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from inscope._compat.execution import is_eager
+from inscope._context import thread
+from inscope._rewrite import Operators, Rewriter
+
+_PLAIN = Operators()
+
+
+def is_tracing() -> bool:
+    """False under `tf.init_scope` too, where code runs once and for real."""
+    trace = thread.trace
+    return trace is not None and not trace.suspended and not is_eager()
+
+
+class _Switch:
+    def __getattribute__(self, name: str) -> Any:
+        return getattr(thread.trace.operators if is_tracing() else _PLAIN, name)
+
+
+rewriter = Rewriter(_Switch())

@@ -1,0 +1,131 @@
+"""Running a Python function rewritten: as a twin, or in place when a library is to call it."""
+
+from __future__ import annotations
+
+import dataclasses
+import types
+from typing import Any
+
+from inscope._context import Node, current, refuse
+from inscope._rewrite import RewriteError
+from inscope._state import origins
+from inscope._state.origins import Origin
+from inscope._tracing import construction, lifting, mappings, policy
+from inscope._tracing.switch import rewriter
+
+_OUR_MODULES = ("inscope._tracing.prelude", "inscope._rewrite.patterns")
+
+
+def is_traced_like_users(function: Any) -> bool:
+    module = origins.module_of(function)
+    if module in _OUR_MODULES or rewriter.is_rewritten(function.__code__):
+        return True
+    return policy.is_rewritten(function) or current().library.is_opened(function)
+
+
+def twin(function: Any) -> Any:
+    """A function with the same cells and globals, rewritten code, and defaults that are lifted."""
+    if is_generated(function):
+        return construction.generated(function)
+    try:
+        code = rewriter.rewrite(function)
+    except RewriteError as error:
+        refuse("no-source", f"`{function.__qualname__}` cannot be rewritten: {error}.")
+    defaults, keyword_defaults = guard(function)
+    if code is function.__code__ and defaults is function.__defaults__ and not keyword_defaults:
+        return function
+    made = types.FunctionType(code, function.__globals__, function.__name__, defaults, function.__closure__)
+    made.__kwdefaults__, made.__qualname__ = keyword_defaults, function.__qualname__
+    made.__dict__, made.__module__ = function.__dict__, function.__module__
+    current().lend(made, function)
+    return made
+
+
+def is_generated(function: Any) -> bool:
+    """Whether `dataclasses` or `namedtuple` wrote this method, so that it has no source."""
+    code = function.__code__
+    is_method = function.__name__.startswith("__") and code.co_argcount > 0
+    return bool(is_method and code.co_filename == "<string>" and code.co_varnames[0] in _SELVES)
+
+
+_SELVES = ("self", "_cls", "__dataclass_self__")
+
+
+def guard(function: Any) -> tuple[Any, dict[str, Any] | None]:
+    """Gives paths to an old function's cells, guards its code, and lifts its defaults."""
+    trace = current()
+    if trace.journal.birth(function) or origins.origin_of(function) is not Origin.USER:
+        return function.__defaults__, function.__kwdefaults__
+    if trace.paths.find(function) is None and _has_new_cells(function):
+        return function.__defaults__, function.__kwdefaults__
+    node = trace.paths.find(function) or trace.paths.fixed(function)
+    _guard_code(node)
+    for index, cell in enumerate(function.__closure__ or ()):
+        label = function.__code__.co_freevars[index]
+        found = trace.paths.node("{0}.__closure__[{1}]", node, index, example=cell, label=label)
+        trace.paths.register(cell, found)
+    defaults = function.__defaults__ and _part(node, "__defaults__")
+    keyword_defaults = function.__kwdefaults__ and mappings.certain(_part(node, "__kwdefaults__"))
+    return defaults, keyword_defaults
+
+
+def _has_new_cells(function: Any) -> bool:
+    return any(current().journal.birth(cell) for cell in function.__closure__ or ())
+
+
+def _guard_code(node: Node) -> None:
+    paths, function = current().paths, node.example
+    code = _originals.get(function, function.__code__)
+    label = f"the code of {node.label}"
+    paths.guard("{0}.__code__ is {1} or {2}({0}) is {1}", node, code, _originals.get, label=label)
+    paths.guard("{0}.__globals__ is {1}", node, function.__globals__, label=label)
+
+
+def _part(node: Node, name: str) -> Any:
+    value = getattr(node.example, name)
+    label = f"the defaults of {node.label}"
+    return lifting.lift(current().paths.node(f"{{0}}.{name}", node, example=value, label=label))
+
+
+_originals: dict[Any, types.CodeType] = {}
+"""The code of each function that runs rewritten in place for the length of a trace."""
+
+
+@dataclasses.dataclass
+class Swaps:
+    """The functions whose code one trace has replaced. They act as before for other threads."""
+
+    waiting: dict[int, list[Any]] = dataclasses.field(default_factory=dict)
+    """By rewritten code, the functions to guard if a library turns out to call them."""
+    swapped: list[Any] = dataclasses.field(default_factory=list)
+    seen: set[Any] = dataclasses.field(default_factory=set)
+
+    def add(self, function: Any) -> bool:
+        if function in self.seen:
+            return rewriter.is_rewritten(function.__code__)
+        self.seen.add(function)
+        try:
+            code = rewriter.rewrite(function)
+        except RewriteError:
+            return False
+        if code is not function.__code__:
+            self.swapped.append(function)
+            _originals[function] = function.__code__
+            function.__code__ = code
+        self.waiting.setdefault(id(code), []).append(function)
+        return True
+
+    def guard_callers(self, code: types.CodeType) -> None:
+        for function in self.waiting.pop(id(code), ()):
+            defaults, keywords = guard(function)
+            if defaults is not function.__defaults__ or keywords:
+                # The frame has the real defaults, not the lifted ones.
+                for value in (*(defaults or ()), *(keywords or {}).values()):
+                    lifting.pin_lifted(value)
+
+    def restore(self) -> None:
+        while self.swapped:
+            function = self.swapped[-1]
+            function.__code__ = _originals.get(function, function.__code__)
+            _originals.pop(function, None)
+            self.swapped.pop()

@@ -1,0 +1,45 @@
+"""Variables that the traced code makes are real at once, so any call may make them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._compat import graphs
+from inscope._context import current, refuse
+from inscope._values import parts
+
+
+def create(next_creator: Any, **options: Any) -> Any:
+    trace = current()
+    if options.get("experimental_enable_variable_lifting") is False or trace is None:
+        return next_creator(**options)
+    trace.is_cacheable = False
+    if tf.executing_eagerly():
+        return next_creator(**options)
+    trace.variables_made += not trace.suspended
+    initial = _initial_value(options)
+    known = graphs.evaluate_now(initial) if parts.is_symbolic(initial) else initial
+    if known is None and (graphs.default_graph() is not trace.graph or not initial.shape.is_fully_defined()):
+        refuse("variable", "This variable's first value, or its shape, is known only to the graph.")
+    with trace.outside():
+        start = tf.zeros(initial.shape, initial.dtype) if known is None else known
+        variable = next_creator(**{**options, "initial_value": start})
+    if known is None:
+        variable.assign(initial, read_value=False)
+    return variable
+
+
+def _initial_value(options: dict[str, Any]) -> Any:
+    initial = options.get("initial_value")
+    if callable(initial):
+        # An initializer draws its numbers eagerly, unless it uses a tensor of this graph.
+        try:
+            with current().outside():
+                return initial()
+        except (TypeError, *graphs.GRAPH_ONLY_ERRORS):
+            initial = initial()
+    if initial is None or isinstance(initial, tf.Variable) or parts.holds_graph_values(initial):
+        return initial if initial is None else tf.convert_to_tensor(initial, options.get("dtype"))
+    return initial
