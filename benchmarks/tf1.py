@@ -91,7 +91,7 @@ def time_lstm(folder: Path, rounds: int) -> dict[str, float]:
 
 def write_chain(path: Path, length: int) -> None:
     graph_def = v1.GraphDef()
-    float32 = {"type": tf.float32.as_datatype_enum}
+    float32 = v1.AttrValue(type=tf.float32.as_datatype_enum)
     graph_def.node.add(name="n0", op="Placeholder", attr={"dtype": float32})
     for index in range(1, length):
         graph_def.node.add(name=f"n{index}", op="Neg", input=[f"n{index - 1}"], attr={"T": float32})

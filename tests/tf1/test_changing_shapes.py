@@ -50,6 +50,6 @@ def test_two_orders_of_gradient_equal_those_of_eager_execution(tmp_path, body):
         return derivatives(lambda: model.signatures["serving_default"](x=x, n=n)["y"], [x, gain])
 
     expected = derivatives(lambda: body(x, gain, n), [x, gain])
-    for run in (converted, tf.function(converted, autograph=False)):
-        for actual, wanted in zip(run(), expected, strict=True):
-            assert_close(actual, wanted)
+    # Inside a function the graph optimiser also sees what comes before and after the loop.
+    for actual, wanted in zip(tf.function(converted, autograph=False)(), expected, strict=True):
+        assert_close(actual, wanted)

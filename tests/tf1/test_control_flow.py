@@ -128,7 +128,7 @@ def test_early_tensor_arrays(tmp_path, version):
     signature = inscope.load_v1(write_graph(tmp_path / "new.pb", graph), outputs="y").signatures
     graph_def = graph.as_graph_def()
     creators = {f"{node.name}:1" for node in graph_def.node if node.op == "TensorArrayV3"}
-    flow = {"dtype": {"type": 1}, "value": {"tensor": tf.make_tensor_proto(0.0)}}
+    flow = {"dtype": v1.AttrValue(type=1), "value": v1.AttrValue(tensor=tf.make_tensor_proto(0.0))}
     graph_def.node.add(name="flow", op="Const", attr=flow)
     for node in graph_def.node:
         node.op = node.op.replace("V3", version)
@@ -162,7 +162,7 @@ def test_switch_case_and_calls_from_the_function_library(tmp_path):
 
 def test_a_long_chain_does_not_recurse(tmp_path):
     graph_def = v1.GraphDef()
-    float32 = {"type": tf.float32.as_datatype_enum}
+    float32 = v1.AttrValue(type=tf.float32.as_datatype_enum)
     graph_def.node.add(name="n0", op="Placeholder", attr={"dtype": float32})
     for index in range(1, 3002):
         graph_def.node.add(name=f"n{index}", op="Neg", input=[f"n{index - 1}"], attr={"T": float32})
@@ -214,10 +214,10 @@ def test_calls_that_stand_for_too_many_nodes_are_refused(tmp_path):
         function.signature.name = f"F{level}"
         function.signature.input_arg.add(name="x", type=float32)
         function.signature.output_arg.add(name="y", type=float32)
-        op, attr = (f"F{level - 1}", {}) if level else ("Neg", {"T": {"type": float32}})
+        op, attr = (f"F{level - 1}", {}) if level else ("Neg", {"T": v1.AttrValue(type=float32)})
         function.node_def.add(name="first", op=op, input=["x"], attr=attr)
         function.node_def.add(name="second", op=op, input=["first:y:0"], attr=attr)
-    graph_def.node.add(name="x", op="Placeholder", attr={"dtype": {"type": float32}})
+    graph_def.node.add(name="x", op="Placeholder", attr={"dtype": v1.AttrValue(type=float32)})
     graph_def.node.add(name="y", op="F39", input=["x"])
     (tmp_path / "g.pb").write_bytes(graph_def.SerializeToString())
     with pytest.raises(inscope.LoadError, match="more than 1,000,000 nodes"):

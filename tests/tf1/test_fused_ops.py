@@ -94,7 +94,7 @@ def test_gru_block_cell(tmp_path):
 
 def test_gather_tree_follows_parents_and_pads_after_the_end(tmp_path):
     graph_def = v1.GraphDef()
-    int32 = {"type": tf.int32.as_datatype_enum}
+    int32 = v1.AttrValue(type=tf.int32.as_datatype_enum)
     names = ["ids", "parents", "lengths", "end"]
     for name in names:
         graph_def.node.add(name=name, op="Placeholder", attr={"dtype": int32})
@@ -114,11 +114,15 @@ def test_gather_tree_follows_parents_and_pads_after_the_end(tmp_path):
 
 def test_batch_norm_of_the_first_inception_graphs(tmp_path):
     graph_def = v1.GraphDef()
-    float32 = {"type": tf.float32.as_datatype_enum}
+    float32 = v1.AttrValue(type=tf.float32.as_datatype_enum)
     values = {"x": 3.0, "mean": 1.0, "variance": 3.75, "beta": 0.5, "gamma": 4.0}
     for name in values:
         graph_def.node.add(name=name, op="Placeholder", attr={"dtype": float32})
-    attr = {"T": float32, "variance_epsilon": {"f": 0.25}, "scale_after_normalization": {"b": True}}
+    attr = {
+        "T": float32,
+        "variance_epsilon": v1.AttrValue(f=0.25),
+        "scale_after_normalization": v1.AttrValue(b=True),
+    }
     graph_def.node.add(name="y", op="BatchNormWithGlobalNormalization", input=values, attr=attr)
     (tmp_path / "g.pb").write_bytes(graph_def.SerializeToString())
     signature = inscope.load_v1(tmp_path / "g.pb", outputs="y").signatures["serving_default"]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import inscope
 from inscope._tf1 import adapt_saved_model_load
 from inscope.errors import FallbackWarning
 from tf1.support import Recorded, assert_close, export, v1, v1_graph
@@ -17,6 +18,12 @@ load = adapt_saved_model_load(tf.saved_model.load)
 def test_signatures_give_gradients(name):
     recorded = Recorded(name)
     recorded.check(load(recorded.path))
+
+
+def test_enable_installs_it():
+    recorded = Recorded("scan")
+    with inscope.enable():
+        recorded.check(tf.saved_model.load(recorded.path))
 
 
 def test_it_keeps_what_the_stock_object_offers():
