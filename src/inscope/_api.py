@@ -41,7 +41,9 @@ def _module(name: str) -> Any:
 
 
 @overload
-def function(func: Callable[P, T], *, strict: bool | None = None, **options: Any) -> Compiled[P, T]: ...
+def function(
+    func: Callable[P, T], *, strict: bool | None = None, **options: Any
+) -> Compiled[P, T]: ...
 
 
 @overload

@@ -37,7 +37,9 @@ def _loading_v1(stock: Any) -> Any:
 
 def _load_patches() -> list[Patch]:
     stock = tf.saved_model.load
-    modules = {id(m): m for m in (tf.saved_model, tf.compat.v2.saved_model, tf.compat.v1.saved_model)}
+    modules = {
+        id(m): m for m in (tf.saved_model, tf.compat.v2.saved_model, tf.compat.v1.saved_model)
+    }
     places = [(m, name) for m in modules.values() for name in ("load", "load_v2")]
     return [Patch(m, name, _loading_v1) for m, name in places if getattr(m, name, None) is stock]
 
@@ -84,6 +86,6 @@ def trust(thing: Callable[..., Any] | types.ModuleType) -> None:
     elif callable(thing):
         origins.trust_callable(getattr(thing, "__func__", thing))
     else:
-        raise TypeError(f"`trust` takes a function, a class or a module, not {type(thing).__name__}.")
-
-
+        raise TypeError(
+            f"`trust` takes a function, a class or a module, not {type(thing).__name__}."
+        )

@@ -53,7 +53,9 @@ class Runner:
         self._attributes: tuple[Any, ...] = ()
         # A captured closure, such as `capture_call_time_value` makes, is called on each run.
         self._is_direct = not any(map(callable, function._captured_inputs))
-        self._is_direct &= not any(t.dtype.name in ("variant", "resource") for t in function.outputs)
+        self._is_direct &= not any(
+            t.dtype.name in ("variant", "resource") for t in function.outputs
+        )
         self._captures = function.captured_inputs if self._is_direct else []
 
     def run(self, feeds: list[Any]) -> Sequence[Any]:

@@ -97,7 +97,9 @@ def fake(spec: Any) -> Any:
 
 def is_loop_mismatch(error: Exception) -> bool:
     """Whether `while_loop` rejected a variable that changed its shape or dtype in the body."""
-    return any(text in str(error) for text in ("enters the loop with", "changed to type", "_shape_inv"))
+    return any(
+        text in str(error) for text in ("enters the loop with", "changed to type", "_shape_inv")
+    )
 
 
 def add_outputs(graph: Any, tensors: Sequence[Any]) -> None:
@@ -110,7 +112,11 @@ def add_outputs(graph: Any, tensors: Sequence[Any]) -> None:
 
 def is_visible(tensor: Any, graph: Any) -> bool:
     """Whether ops in `graph` may use a symbolic tensor."""
-    while graph is not tensor.graph:
+    return is_within(graph, tensor.graph)
+
+
+def is_within(graph: Any, outer: Any) -> bool:
+    while graph is not outer:
         if not isinstance(graph, func_graph.FuncGraph):
             return False
         graph = graph.outer_graph
@@ -164,6 +170,7 @@ def is_unread_variable(value: Any) -> bool:
 
 def evaluate_now(tensor: Any) -> Any:
     """Computes a symbolic tensor eagerly. Returns None if it depends on the graph's inputs."""
+
     def lifted() -> Any:
         return lift_to_graph.lift_to_graph([tensor], default_graph())[tensor]
 

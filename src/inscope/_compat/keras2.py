@@ -14,6 +14,8 @@ BOOKKEEPING = frozenset(
         *("_instrumented_keras_model_class", "_name_scope_on_declaration"),
     }
 )
+SET_UP = frozenset({"build", "build_wrapper", "_maybe_build", "_functional_construction_call"})
+"""The functions that prepare a layer, which in eager mode too run on no real data."""
 SCRATCH = frozenset({"_eager_losses"})
 
 
@@ -33,7 +35,11 @@ class Names:
         context = self._utils.call_context()
         if not context.in_call:
             return None
-        return repr(context.training), context.frozen, getattr(self._autocast._autocast_dtype, "dtype", None)
+        return (
+            repr(context.training),
+            context.frozen,
+            getattr(self._autocast._autocast_dtype, "dtype", None),
+        )
 
 
 def place_of_losses(layer: Any, get: Any) -> tuple[Any, str]:
@@ -43,4 +49,8 @@ def place_of_losses(layer: Any, get: Any) -> tuple[Any, str]:
 
 
 def layers_within(layer: Any) -> list[Any]:
-    return list(layer._flatten_layers()) if getattr(layer, "_self_tracked_trackables", None) else [layer]
+    return (
+        list(layer._flatten_layers())
+        if getattr(layer, "_self_tracked_trackables", None)
+        else [layer]
+    )

@@ -12,6 +12,8 @@ BOOKKEEPING = frozenset(
         *("_losses", "_loss_ids", "_losses_override", "_shape", "_ndim", "_dtype", "_initializer"),
     }
 )
+SET_UP = frozenset({"build", "build_wrapper", "_build_from_call_spec", "symbolic_call"})
+"""The functions that prepare a layer, which in eager mode too run on no real data."""
 SCRATCH = frozenset({"_losses", "_loss_ids", "_dropout_mask", "_recurrent_dropout_mask"})
 
 _AGGREGATE = "_aggregate_additional_loss"
@@ -34,9 +36,15 @@ class Names:
         self.stateful_functions = [f.fget if isinstance(f, property) else f for f in found]
         bases = _module("models.model").Model.__mro__
         self.aggregate_loss = [base for base in bases if _AGGREGATE in vars(base)][0], _AGGREGATE
-        self.trackers = (layer, _module("metrics.metric").Metric, _module("optimizers.base_optimizer").BaseOptimizer)
+        self.trackers = (
+            layer,
+            _module("metrics.metric").Metric,
+            _module("optimizers.base_optimizer").BaseOptimizer,
+        )
         tracking = _module("utils.tracking")
-        self.tracked_containers = [c for name, c in vars(tracking).items() if name.startswith("Tracked")]
+        self.tracked_containers = [
+            c for name, c in vars(tracking).items() if name.startswith("Tracked")
+        ]
         self._state = _module("backend.common.global_state")
 
     def ambient(self) -> Any:
@@ -70,5 +78,3 @@ def track_shallowly(owner: Any, container: Any) -> Any:
     else:
         (base.extend if isinstance(container, list) else base.update)(tracked, container)
     return tracked
-
-

@@ -1,8 +1,8 @@
 """Generated entries, the cache, write-back and fallback.
 
-    function   the `tf.function` objects, and the patches that route their calls to a `Caller`
-    caller     tries each entry in turn; on a miss asks `compiler`, and on a refusal falls back
-    compiler   one trace, from the arguments to an entry
-    entry      the generated source: nodes and guards, the run, then what `write_back` planned
-    guest      tracing inside a graph that is not ours
+function   the `tf.function` objects, and the patches that route their calls to a `Caller`
+caller     tries each entry in turn; on a miss asks `compiler`, and on a refusal falls back
+compiler   one trace, from the arguments to an entry
+entry      the generated source: nodes and guards, the run, then what `write_back` planned
+guest      tracing inside a graph that is not ours
 """

@@ -55,7 +55,8 @@ class Caller:
         self.python_function = function.python_function
         self.target, self.instance = functions.target_of(function)
         self.is_managed = functions.is_plain(function) and (
-            hasattr(function, "strict") or nested.is_managed(self.target, self.instance and self.instance())
+            hasattr(function, "strict")
+            or nested.is_managed(self.target, self.instance and self.instance())
         )
         self.name, self.site = describe(self.target)
         self.record = records.record_for(self.name, self.site) if self.is_managed else None
@@ -99,7 +100,9 @@ class Caller:
         if thread.falling_back:
             return self._run_eagerly(given, named)
         is_method = self.instance is not None
-        request = compiler.Request(function, self.name, self.site, self.target, given, named, is_method)
+        request = compiler.Request(
+            function, self.name, self.site, self.target, given, named, is_method
+        )
         result = self._serve(request)
         if type(result) is not Refused:
             return result
@@ -152,7 +155,10 @@ class Caller:
     def _count_retrace(self, cause: str) -> None:
         self._causes[cause] += 1
         if self._causes[cause] == RETRACES_BEFORE_WARNING:
-            warn(RetraceWarning(f"{self.name} has been traced {self.traces} times: {cause}."), self.site)
+            warn(
+                RetraceWarning(f"{self.name} has been traced {self.traces} times: {cause}."),
+                self.site,
+            )
 
     def _fall_back(self, function: Any, error: CompileError, given: Any, named: Any) -> Any:
         if is_strict(function) or functions.options_of(function).jit_compile:

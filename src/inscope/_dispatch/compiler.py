@@ -103,7 +103,9 @@ class _Attempt:
         body = entry.running(source, trace, runner.run, self.ending, self.exits)
         is_reusable = trace.is_cacheable and self.error is None
         cached = entry.checked_entry(source, trace, body) if is_reusable else None
-        return Compiled(trace, cached, functools.partial(entry.single_use, source, trace, body), self.error)
+        return Compiled(
+            trace, cached, functools.partial(entry.single_use, source, trace, body), self.error
+        )
 
     def _body(self) -> list[Any]:
         trace, result = self.trace, None
@@ -117,7 +119,9 @@ class _Attempt:
         callbacks.check_shared_state()
         trace.library.journal_tensors()
         plan = WriteBack(self.source)
-        self.ending = plan.returning(result) if self.error is None else plan.handing_over(self.error)
+        self.ending = (
+            plan.returning(result) if self.error is None else plan.handing_over(self.error)
+        )
         final_guards.add()
         for barrier in trace.journal.region.barriers:
             graphs.make_barrier(barrier)
@@ -132,7 +136,9 @@ class _Attempt:
     def _call(self) -> Any:
         request, paths = self.request, self.trace.paths
         paths.guard("len(args) == {0}", len(request.args), label="the number of arguments")
-        keywords = ("list(kwargs) == {0}", list(request.kwargs)) if request.kwargs else ("not kwargs",)
+        keywords = (
+            ("list(kwargs) == {0}", list(request.kwargs)) if request.kwargs else ("not kwargs",)
+        )
         paths.guard(*keywords, label="the keyword arguments")
         target = lifting.lift(paths.node("target", example=request.target, label=request.name))
         args = [self._argument(index, value) for index, value in enumerate(request.args)]

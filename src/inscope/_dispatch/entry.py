@@ -1,13 +1,13 @@
 """The generated function that serves a warm call:
 
-    def entry(target, args, kwargs):
-        try:
-            v0 = args[0]                    # nodes: paths to state, and host arithmetic
-            if not (...): return c1         # guards, each with its own Miss
-        except Exception:
-            return c2
-        out = run([v0, ...])
-        ...                                 # the write-back, and the result
+def entry(target, args, kwargs):
+    try:
+        v0 = args[0]                    # nodes: paths to state, and host arithmetic
+        if not (...): return c1         # guards, each with its own Miss
+    except Exception:
+        return c2
+    out = run([v0, ...])
+    ...                                 # the write-back, and the result
 """
 
 from __future__ import annotations
@@ -104,7 +104,9 @@ def _define(source: Source, body: list[str]) -> Any:
     return source.define(["def entry(target, args, kwargs):", *indented(body)])
 
 
-def running(source: Source, trace: Trace, run: Any, ending: list[str], exits: list[Any]) -> list[str]:
+def running(
+    source: Source, trace: Trace, run: Any, ending: list[str], exits: list[Any]
+) -> list[str]:
     """Runs the graph and writes back. `exits` has the lines for each exception that it may raise."""
     feeds = ", ".join(node.name for node in trace.inputs)
     context = map(source.name_for, (trace.checks, trace.origin, trace.name))

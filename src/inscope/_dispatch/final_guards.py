@@ -39,7 +39,9 @@ def add() -> None:
 def _tensor_inputs() -> list[Any]:
     """The inputs that stand for a tensor that the program holds."""
     trace = current()
-    return [(node, tensor) for node, tensor in trace.inputs.items() if id(tensor) in trace.stand_ins]
+    return [
+        (node, tensor) for node, tensor in trace.inputs.items() if id(tensor) in trace.stand_ins
+    ]
 
 
 def _guard_masks() -> None:
@@ -82,6 +84,8 @@ def _guard_backward_reads() -> None:
 
 
 def _pin(value: Any) -> None:
-    if type(value) not in PLAIN and not (parts.is_symbolic(value) and current().node_of(value) is None):
+    if type(value) not in PLAIN and not (
+        parts.is_symbolic(value) and current().node_of(value) is None
+    ):
         lifting.pin_lifted(value)
         current().paths.pin_identity(value)

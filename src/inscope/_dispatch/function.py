@@ -31,7 +31,11 @@ _is_eager = execution.is_eager
 def caller_of(function: Any) -> Caller:
     caller: Caller | None = vars(function).get(_CALLER)
     # Decorators copy a function's attributes to their wrapper, and may replace what it wraps.
-    if not caller or caller.owner_id != id(function) or caller.python_function is not function.python_function:
+    if (
+        not caller
+        or caller.owner_id != id(function)
+        or caller.python_function is not function.python_function
+    ):
         caller = vars(function)[_CALLER] = Caller(function)
     return caller
 
@@ -85,7 +89,9 @@ _METHODS: dict[str, Callable[..., Any]] = {
     functions.TRACE_CONCRETE: _trace_concrete,
     functions.LIST_CONCRETE: _list_concrete,
 }
-PATCHES = [Patch(functions.Function, name, lambda _, m=method: m) for name, method in _METHODS.items()]  # type: ignore[misc]
+PATCHES = [
+    Patch(functions.Function, name, lambda _, m=method: m) for name, method in _METHODS.items()
+]  # type: ignore[misc]
 session.PATCHES.append(PATCHES[0])
 
 
@@ -112,8 +118,12 @@ for _name, _method in {**_METHODS, functions.CLONE: _clone}.items():
 
 # The choice is a class, because a method's function for each instance is made from its type alone.
 _BY_STRICTNESS = {None: Compiled}
-Strict = _BY_STRICTNESS[True] = type("Strict", (Compiled,), {"strict": True, "__module__": __name__})  # type: ignore[index]
-Lenient = _BY_STRICTNESS[False] = type("Lenient", (Compiled,), {"strict": False, "__module__": __name__})  # type: ignore[index]
+Strict = _BY_STRICTNESS[True] = type(
+    "Strict", (Compiled,), {"strict": True, "__module__": __name__}
+)  # type: ignore[index]
+Lenient = _BY_STRICTNESS[False] = type(
+    "Lenient", (Compiled,), {"strict": False, "__module__": __name__}
+)  # type: ignore[index]
 
 
 def compiled(target: Any, strict: bool | None, options: dict[str, Any]) -> Any:

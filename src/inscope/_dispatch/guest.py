@@ -61,7 +61,12 @@ def _converted_call(stock: Any) -> Callable[..., Any]:
         if switch.is_tracing():
             return _call(function, args, kwargs)
         host = thread.host
-        if host is None or host.refusal is not None or current() is not None or not _is_guest(function):
+        if (
+            host is None
+            or host.refusal is not None
+            or current() is not None
+            or not _is_guest(function)
+        ):
             return stock(function, args, kwargs, *rest, **options)
         return _trace(host, function, args, kwargs)
 

@@ -53,7 +53,10 @@ class Rebuild:
             return _STAND_INS[type(value)](self, value)  # type: ignore[no-any-return]
         if tensors.is_array(value) and not tensors.is_eager_array(value):
             settings = self.source.name_for(tensors.array_settings(value))
-            return self._once(value, lambda: self.source.call(tensor_arrays.make_eager, settings, self(value.flow)))
+            return self._once(
+                value,
+                lambda: self.source.call(tensor_arrays.make_eager, settings, self(value.flow)),
+            )
         if tensors.is_composite(value) and parts.belongs_to_graph(value):
             spec, leaves = self.source.name_for(tensors.spec_of(value)), tensors.components(value)
             return self.source.call(tensors.from_components, spec, tuple_of(map(self, leaves)))
@@ -86,16 +89,22 @@ class Rebuild:
         return expression
 
     def _dynamic(self, value: Dynamic) -> str:
-        return self.source.call(scalars.from_eager, self(value.tensor), self.source.name_for(value.kind))
+        return self.source.call(
+            scalars.from_eager, self(value.tensor), self.source.name_for(value.kind)
+        )
 
     def _deferred(self, value: Deferred) -> str:
         function = self.source.name_for(value.function)
-        return self._once(value, lambda: f"{function}(*{self(value.args)}, **dict({self(value.kwargs)}))")
+        return self._once(
+            value, lambda: f"{function}(*{self(value.args)}, **dict({self(value.kwargs)}))"
+        )
 
     def _choice(self, choice: Choice) -> str:
         *others, last = choice.options.items()
         tag = self(choice.tag)
-        tests = "".join(f"{self(option)} if int({tag}) == {index} else " for index, option in others)
+        tests = "".join(
+            f"{self(option)} if int({tag}) == {index} else " for index, option in others
+        )
         return f"({tests}{self(last[1])})"
 
     def _poison(self, value: Poison) -> str:
@@ -118,7 +127,9 @@ class Rebuild:
         return f"*{self._run(entry)}" if type(entry) is Run else self(entry)
 
     def _run(self, run: Run) -> str:
-        columns = [self._column(h, spec) for h, spec in zip(run.lists, run.item.specs(), strict=True)]
+        columns = [
+            self._column(h, spec) for h, spec in zip(run.lists, run.item.specs(), strict=True)
+        ]
         dtypes = self.source.name_for([dtype for _, dtype in columns])
         tensors_ = tuple_of(column for column, _ in columns)
         rows = self.source.call(runtime.rows, self(run.count), repr(run.backward), tensors_, dtypes)
@@ -143,19 +154,25 @@ class Rebuild:
         if type(value) is np.ndarray:
             return self._once(value, lambda: f"{source.name_for(value.copy())}.copy()")
         is_plain = containers.is_container(value) or containers.is_structural(value)
-        is_plain |= type(value) is types.CellType or parts.holds_graph_values(getattr(value, "__dict__", 0))
+        is_plain |= type(value) is types.CellType or parts.holds_graph_values(
+            getattr(value, "__dict__", 0)
+        )
         taken = parts.parts_of(value) if is_new or is_plain else None
         if taken is None:
             return self._lasting(value) if is_new else source.name_for(value)
         recipe, children = taken
 
         def listed() -> str:
-            return tuple_of(self.entries(c) if type(c) is Entries else self._entry(c) for c in children)
+            return tuple_of(
+                self.entries(c) if type(c) is Entries else self._entry(c) for c in children
+            )
 
         if recipe.slots is None:
             return self._once(value, lambda: source.call(recipe.assemble, listed()))
         blank = source.call(recipe.make, *map(source.name_for, recipe.fixed))
-        return self._once(value, lambda: blank, lambda made: source.call(recipe.fill, made, listed()))
+        return self._once(
+            value, lambda: blank, lambda made: source.call(recipe.fill, made, listed())
+        )
 
     def _once(self, value: Any, make: Any, fill: Any = None) -> str:
         """An object is made when it is first needed, and before its content, which allows cycles."""
@@ -176,14 +193,24 @@ class Rebuild:
         if isinstance(value, (Iterator, tf.GradientTape)):
             refuse("escaping-object", f"A {type(value).__name__} is stored or returned.")
         self._known[id(value)] = self.source.name_for(value), value
-        if not isinstance(value, _VALUES) and hasattr(value, "__dict__") and not isinstance(value, type):
+        if (
+            not isinstance(value, _VALUES)
+            and hasattr(value, "__dict__")
+            and not isinstance(value, type)
+        ):
             trace.is_cacheable = False
             for name, held in vars(value).items():
                 if parts.holds_graph_values(held):
                     self.lasting_slots.append(Item(vars(value), name))
                 for leaf in parts.leaves_of(held):
-                    if trace.journal.birth(leaf) and parts.is_atom(leaf) and not parts.belongs_to_graph(leaf):
-                        self._known.get(id(leaf)) or isinstance(leaf, Iterator) or self._lasting(leaf)
+                    if (
+                        trace.journal.birth(leaf)
+                        and parts.is_atom(leaf)
+                        and not parts.belongs_to_graph(leaf)
+                    ):
+                        self._known.get(id(leaf)) or isinstance(leaf, Iterator) or self._lasting(
+                            leaf
+                        )
         return self._known[id(value)][0]
 
 
@@ -227,7 +254,11 @@ class _ItemRebuild(Rebuild):
             if graphs.is_visible(tensor, graphs.default_graph()):
                 break
             tensor = tensor.op.inputs[0]
-        return self._leaves[id(tensor)][0] if id(tensor) in self._leaves else self._parent.output(tensor)
+        return (
+            self._leaves[id(tensor)][0]
+            if id(tensor) in self._leaves
+            else self._parent.output(tensor)
+        )
 
     def _column(self, handle: Any, spec: Any) -> tuple[str, Any]:
         return self(handle), spec.dtype

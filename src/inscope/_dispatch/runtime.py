@@ -58,7 +58,10 @@ def as_arguments(value: Any) -> Any:
 
 
 def _within(value: Any, convert: Any) -> Any:
-    if not isinstance(value, (list, tuple, dict)) or origins.origin_of(value) is origins.Origin.LIBRARY:
+    if (
+        not isinstance(value, (list, tuple, dict))
+        or origins.origin_of(value) is origins.Origin.LIBRARY
+    ):
         return value
     before = dict(value.items() if isinstance(value, dict) else enumerate(value))
     changed = {key: new for key, old in before.items() if (new := convert(old)) is not old}
@@ -81,7 +84,9 @@ def take_exit(error: Any, checks: Sequence[CompileError], site: Site | None, nam
     if (found := re.search(rf"{CHECK_MARK}(\d+):", error.message)) and int(found[1]) <= len(checks):
         fail_check(checks, int(found[1]))
     if _XLA_NEEDS_BOUND in error.message:
-        raise CompileError("xla", name, "A loop's gradient or list needs a limit on its trips.", site) from error
+        raise CompileError(
+            "xla", name, "A loop's gradient or list needs a limit on its trips.", site
+        ) from error
     raise error
 
 

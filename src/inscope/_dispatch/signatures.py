@@ -52,7 +52,9 @@ class Seen:
     def add(self, trace: Any, request: Any) -> None:
         if len(self.calls) >= _MOST_SIGNATURES or request.function.input_signature is not None:
             return
-        shapes = {id(node.example): t.shape for node, t in trace.inputs.items() if type(node) is Node}
+        shapes = {
+            id(node.example): t.shape for node, t in trace.inputs.items() if type(node) is Node
+        }
         arguments = request.args[request.is_method :], request.kwargs
         with contextlib.suppress(_NotSavable, TypeError, ValueError):
             _check_size(arguments)

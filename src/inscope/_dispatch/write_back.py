@@ -47,7 +47,9 @@ class WriteBack:
         current().made(error)
         speaker = types.FunctionType(effects.code_at(exits.site_of_error(error)), {})
         throw = self.source.name_for(runtime.throw)
-        return self._lines(self.rebuild(error), lambda e: self.source.call(speaker, throw, f"({e},)", "{}"))
+        return self._lines(
+            self.rebuild(error), lambda e: self.source.call(speaker, throw, f"({e},)", "{}")
+        )
 
     def handing_over(self, error: BaseException) -> list[str]:
         """Returns what `error.args` stand for, to a caller that holds the exception itself."""
@@ -79,7 +81,9 @@ class WriteBack:
         return [f"if {number}: {fail}"]
 
     def _computed(self, expression: str) -> str:
-        if expression.isidentifier() or (expression.startswith("out[") and expression[4:-1].isdigit()):
+        if expression.isidentifier() or (
+            expression.startswith("out[") and expression[4:-1].isdigit()
+        ):
             return expression
         name = self.source.fresh("value")
         self._values.append(f"{name} = {expression}")
@@ -111,7 +115,9 @@ class WriteBack:
         else:
             self._stores.append(source.call(assign, kind, owner, key, value))
         if (holder := trace.tracked_stores.get(slot.identity)) is not None:
-            self._stores.append(source.call(tracking.track_attribute, self.rebuild(holder), key, value))
+            self._stores.append(
+                source.call(tracking.track_attribute, self.rebuild(holder), key, value)
+            )
 
     def _store_content(self, slot: Content, owner: str) -> str:
         """Returns the name of the items that are appended, if the old ones all stay."""
@@ -119,11 +125,15 @@ class WriteBack:
         kept = _count_of_kept(entries, current().old_items.get(id(slot.owner)))
         items = self._computed(self.rebuild.entries(entries[kept:]))
         if kept:
-            self._stores.append(self.source.call(base.update if base is set else base.extend, owner, items))
+            self._stores.append(
+                self.source.call(base.update if base is set else base.extend, owner, items)
+            )
         elif type(slot.owner) is list:
             self._stores.append(f"{owner}[:] = {items}")
         else:
-            self._stores.append(self.source.call(assign, self.source.name_for(Content), owner, "None", items))
+            self._stores.append(
+                self.source.call(assign, self.source.name_for(Content), owner, "None", items)
+            )
         return items if kept else "None"
 
 
@@ -142,7 +152,9 @@ def _in_order(slots: list[Slot]) -> list[Slot]:
     moved = {key for region in current().journal.regions for key in region.orders}
     owners = {id(slot.owner): slot.owner for slot in slots if id(slot.owner) in moved}
     places = {(i, key): n for i, owner in owners.items() for n, key in enumerate(keys_of(owner))}
-    return sorted(slots, key=lambda s: places.get((id(s.owner), s.key), -1) if type(s) is Item else -1)
+    return sorted(
+        slots, key=lambda s: places.get((id(s.owner), s.key), -1) if type(s) is Item else -1
+    )
 
 
 def _is_ready(value: Any) -> bool:

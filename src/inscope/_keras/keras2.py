@@ -56,7 +56,13 @@ def _clearing_in_place(stock: Any) -> Any:
 
 def _totalling_runs(stock: Any) -> Any:
     @functools.wraps(stock)
-    def call(container: Any, y_true: Any, y_pred: Any, sample_weight: Any = None, regularization_losses: Any = None) -> Any:
+    def call(
+        container: Any,
+        y_true: Any,
+        y_pred: Any,
+        sample_weight: Any = None,
+        regularization_losses: Any = None,
+    ) -> Any:
         terms = regularization_losses
         if terms and switch.is_tracing():
             terms = [losses.total(t, _as_float) if type(t) is Run else t for t in terms]

@@ -24,7 +24,9 @@ def extension() -> Extension:
         bookkeeping=keras3.BOOKKEEPING,
         scratch=keras3.SCRATCH,
         ambient=names.ambient,
-        wrap=lambda owner, value: _tracked(owner, value) if isinstance(owner, names.trackers) else None,
+        wrap=lambda owner, value: (
+            _tracked(owner, value) if isinstance(owner, names.trackers) else None
+        ),
     )
 
 

@@ -15,7 +15,11 @@ from inscope._values.runs import Run
 def total(run: Run, reduce: Any) -> Any:
     """The sum of `reduce(loss)` over a run. `reduce` is linear, and gives a float."""
     form = run.item
-    if type(form) is forms.Tensor and form.spec.shape.is_fully_defined() and form.spec.dtype.is_floating:
+    if (
+        type(form) is forms.Tensor
+        and form.spec.shape.is_fully_defined()
+        and form.spec.dtype.is_floating
+    ):
         return reduce(run.total())
     (reduced,) = sequences.opened(calls.call(prelude.mapped, reduce, sequences.new_list([run])))
     if parts.is_tensor(reduced):

@@ -51,7 +51,11 @@ class Settings:
 
     def add(self, owner: Any, attributes: dict[str, tuple[Any, Any]], mentioned: Any) -> None:
         """`attributes` has each value and its content. A new attribute fails if it is `mentioned`."""
-        plain = [name for name, (value, _) in attributes.items() if type(value) in PLAIN and value == value]
+        plain = [
+            name
+            for name, (value, _) in attributes.items()
+            if type(value) in PLAIN and value == value
+        ]
         holders = [name for name, (_, content) in attributes.items() if content is not None]
         others = [name for name in attributes if name not in plain and name not in holders]
         values = {name: value for name, (value, _) in attributes.items()}
@@ -125,7 +129,9 @@ def _accepts_new_keys(row: _Row, namespace: dict[str, Any]) -> bool:
     added = namespace.keys() - row.keys
     if row.mentioned is None:
         # Any attribute of a module may hold variables.
-        accepted = all(type(namespace[name]) in PLAIN or _is_tensor(namespace[name]) for name in added)
+        accepted = all(
+            type(namespace[name]) in PLAIN or _is_tensor(namespace[name]) for name in added
+        )
     else:
         accepted = row.mentioned.isdisjoint(added)
     if accepted and row.mentioned is not None:

@@ -184,11 +184,11 @@ def choose(
     return result
 
 
-def split(choice: Choice, use: Callable[[Any], Any], checks_errors: bool = True) -> Any:
+def split(choice: Choice, use: Callable[[Any], Any], scope: Any = None) -> Any:
     """`use(option)` for whichever option the graph picks."""
     indexes = list(choice.options)
     arms = [Arm(functools.partial(use, choice.options[i]), (choice.tag, [i])) for i in indexes]
-    fork = Fork(arms, checks_errors=checks_errors)
+    fork = Fork(arms, scope, checks_errors=True)
     result = fork.run(lambda fns: choices.switch(choice.tag, dict(zip(indexes, fns, strict=True))))
     _settle_errors(arms, lambda index: tf.not_equal(choice.tag, indexes[index]))
     return result

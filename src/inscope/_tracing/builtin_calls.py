@@ -138,7 +138,11 @@ def _id(value: Any) -> int:
 
 def _hash(value: Any) -> Any:
     method = attributes.special(value, "__hash__")
-    return calls.call(method) if method and not parts.belongs_to_graph(value) else hash(mappings.as_key(value))
+    return (
+        calls.call(method)
+        if method and not parts.belongs_to_graph(value)
+        else hash(mappings.as_key(value))
+    )
 
 
 def _to_number(kind: Any) -> Callable[..., Any]:
@@ -226,7 +230,11 @@ def _sum(iterable: Any, start: Any = 0) -> Any:
     if all(type(item) in PLAIN or type(item) is Host for item in [start, *listed]):
         return pure.call(sum, listed, start)
     for entry in listed:
-        start = stacks.add_run(start, entry) if type(entry) is Run else expressions.binary("add", start, entry)
+        start = (
+            stacks.add_run(start, entry)
+            if type(entry) is Run
+            else expressions.binary("add", start, entry)
+        )
     return start
 
 
@@ -278,7 +286,9 @@ def _chain(*iterables: Any) -> Any:
     if not all(map(iteration.is_listed, iterables)):
         return _over_iterators(itertools.chain)(*iterables)
     listed = [entry for iterable in iterables for entry in sequences.opened(iterable)]
-    return current().made(sources.Cursor(sources.Listed(listed)) if has_markers(listed) else iter(listed))
+    return current().made(
+        sources.Cursor(sources.Listed(listed)) if has_markers(listed) else iter(listed)
+    )
 
 
 def _made(function: Any) -> Callable[..., Any]:
@@ -293,7 +303,10 @@ def _operators() -> dict[Any, Callable[..., Any]]:
     names = [*ARITHMETIC, *COMPARISONS, *(f"i{name.rstrip('_')}" for name in ARITHMETIC)]
     return {
         **{getattr(operator, n): functools.partial(expressions.binary, n) for n in names},
-        **{getattr(operator, n): functools.partial(expressions.unary, n) for n in ("neg", "pos", "invert", "abs")},
+        **{
+            getattr(operator, n): functools.partial(expressions.unary, n)
+            for n in ("neg", "pos", "invert", "abs")
+        },
         abs: functools.partial(expressions.unary, "abs"),
         operator.getitem: expressions.get_item,
         operator.setitem: expressions.set_item,
@@ -304,21 +317,34 @@ def _operators() -> dict[Any, Callable[..., Any]]:
         operator.itemgetter: _in_prelude(prelude.item_getter),
         operator.attrgetter: _in_prelude(prelude.attribute_getter),
         pow: lambda a, b, *m: pure.call(pow, a, b, *m) if m else expressions.binary("pow", a, b),
-        divmod: lambda a, b: (expressions.binary("floordiv", a, b), expressions.binary("mod", a, b)),
+        divmod: lambda a, b: (
+            expressions.binary("floordiv", a, b),
+            expressions.binary("mod", a, b),
+        ),
     }
 
 
 def _iterators() -> dict[Any, Callable[..., Any]]:
     whole = (itertools.zip_longest, itertools.product)
-    first = (itertools.islice, itertools.cycle, itertools.pairwise, itertools.combinations, itertools.permutations)
+    first = (
+        itertools.islice,
+        itertools.cycle,
+        itertools.pairwise,
+        itertools.combinations,
+        itertools.permutations,
+    )
     return {
         **{function: _over_iterators(function) for function in whole},
         **{function: _over_iterators(function, 0) for function in first},
-        itertools.repeat: lambda item, *times: current().made(itertools.repeat(item, *pure.pinned(times))),
+        itertools.repeat: lambda item, *times: current().made(
+            itertools.repeat(item, *pure.pinned(times))
+        ),
         itertools.count: _count,
         itertools.chain: _chain,
         itertools.accumulate: lambda *a, **k: _iter(_consuming(prelude.accumulate)(*a, **k)),
-        itertools.starmap: lambda f, rows: _map(functools.partial(calls.call, prelude.spread, f), rows),
+        itertools.starmap: lambda f, rows: _map(
+            functools.partial(calls.call, prelude.spread, f), rows
+        ),
         filter: lambda function, iterable: _iter(calls.call(prelude.filtered, function, iterable)),
         range: _range,
         zip: _zip,
@@ -334,7 +360,10 @@ def handlers() -> dict[Any, Callable[..., Any]]:
     return {
         **_operators(),
         **_iterators(),
-        **{cls: _made(cls) for cls in (functools.partial, types.MethodType, property, staticmethod, classmethod)},
+        **{
+            cls: _made(cls)
+            for cls in (functools.partial, types.MethodType, property, staticmethod, classmethod)
+        },
         super: super,
         slice: slice,
         len: _len,

@@ -72,7 +72,9 @@ class Reach:
             for name in ("__call__", *self.names):
                 if type(method := origins.lookup(cls, name)) is types.FunctionType:
                     self.visit(method, depth)
-            if origins.origin_of(value) is not origins.Origin.LIBRARY and not isinstance(value, type):
+            if origins.origin_of(value) is not origins.Origin.LIBRARY and not isinstance(
+                value, type
+            ):
                 yield from (containers.attribute(value, name) for name in list(self.names))
 
     def _of_function(self, function: Any) -> Iterator[Slot]:
@@ -89,7 +91,9 @@ class Reach:
         for instruction in dis.get_instructions(code):
             if instruction.opname in ("STORE_ATTR", "STORE_GLOBAL", "STORE_DEREF"):
                 self.stored.add(instruction.argval)
-        if "setitem" in names or any(i.opname == "STORE_SUBSCR" for i in dis.get_instructions(code)):
+        if "setitem" in names or any(
+            i.opname == "STORE_SUBSCR" for i in dis.get_instructions(code)
+        ):
             self.stored.add("[]")
         if names & {"setattr", "store"}:
             self.stored |= names | set(code.co_freevars)
@@ -108,7 +112,9 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return foreign.call(function, *args, **kwargs)
     _tie(callback)
     if keyword:
-        return foreign.call(lambda *a, **k: function(*a, **k, **{keyword: callback}), *args, **kwargs)
+        return foreign.call(
+            lambda *a, **k: function(*a, **k, **{keyword: callback}), *args, **kwargs
+        )
     return foreign.call(lambda *a, **k: function(callback, *a, **k), *args[1:], **kwargs)
 
 
@@ -117,7 +123,11 @@ def _tie(callback: Any) -> None:
     reach = Reach(trace.site())
     reach.visit(callback)
     trace.callbacks.append(reach)
-    for part in (callback, getattr(callback, "__self__", None), getattr(callback, "__func__", None)):
+    for part in (
+        callback,
+        getattr(callback, "__self__", None),
+        getattr(callback, "__func__", None),
+    ):
         trace.paths.pin_identity(part)
     for slot in reach.read.values():
         if trace.journal.birth(slot.owner):
@@ -130,7 +140,9 @@ def _tie_local(slot: Slot) -> None:
     if type(value) is Host:
         slot.set(value.concrete())
     elif type(slot) is not Content and parts.belongs_to_graph(value):
-        refuse("callback-state", f"A callback uses `{lifting.label_of(slot)}`, which is in the graph.")
+        refuse(
+            "callback-state", f"A callback uses `{lifting.label_of(slot)}`, which is in the graph."
+        )
     elif value is not MISSING:
         trace.paths.pin_identity(value)
 
@@ -145,7 +157,9 @@ def check_shared_state() -> None:
             if changes and is_local and type(slot) is Cell and slot.name not in reach.stored:
                 continue
             if changes or identity in written:
-                reason = f"`{lifting.label_of(slot)}` is used by both the function and its callback."
+                reason = (
+                    f"`{lifting.label_of(slot)}` is used by both the function and its callback."
+                )
                 refuse("callback-state", reason, reach.site)
 
 

@@ -60,7 +60,9 @@ def callee(function: Any) -> Callable[..., Any]:
         return native_methods.bound(function)
     if not callable(function) or is_stand_in(function):
         raise TypeError(f"{cls.__name__!r} object is not callable")
-    if origins.origin_of(function) is Origin.USER and (method := attributes.special(function, "__call__")):
+    if origins.origin_of(function) is Origin.USER and (
+        method := attributes.special(function, "__call__")
+    ):
         return callee(method)
     return policy.handler(function)
 
@@ -106,4 +108,7 @@ def rewritten_even_if_library(function: Any) -> Callable[..., Any]:
 
 def refuse_call(function: Any, *_: Any, **__: Any) -> NoReturn:
     name = getattr(function, "__qualname__", type(function).__qualname__)
-    refuse("unknown-call", f"`{name}` is not known to be free of effects, so it cannot run once for all calls.")
+    refuse(
+        "unknown-call",
+        f"`{name}` is not known to be free of effects, so it cannot run once for all calls.",
+    )

@@ -80,7 +80,9 @@ def equal(name: str, left: Any, right: Any) -> Any:
     elif _kind(left) and _kind(left) is _kind(right) and not _is_constant(left, right):
         compare = prelude.mappings_equal if _kind(left) is dict else prelude.sequences_equal
         result = calls.call(compare, left, right)
-    elif _kind(left) is not _kind(right) and all(_kind(v) or type(v) in PLAIN for v in (left, right)):
+    elif _kind(left) is not _kind(right) and all(
+        _kind(v) or type(v) in PLAIN for v in (left, right)
+    ):
         result = False
     else:
         return pure.call(getattr(operator, name), left, right)
@@ -98,7 +100,9 @@ def _compares_by_identity(value: Any) -> bool:
 def _kind(value: Any) -> type | None:
     storage = containers.storage_of(value)
     kinds = (list, tuple, dict, collections.deque)
-    return next((kind for kind in kinds if not is_stand_in(value) and isinstance(storage, kind)), None)
+    return next(
+        (kind for kind in kinds if not is_stand_in(value) and isinstance(storage, kind)), None
+    )
 
 
 def _is_constant(*values: Any) -> bool:

@@ -108,6 +108,8 @@ def _compare(name: str, left: Any, right: Any) -> Any:
 
 def _store_frozen(function: Any, owner: Any, name: str, *value: Any) -> None:
     fields = {field.name for field in dataclasses.fields(owner)}
-    if name in fields or origins.lookup(type(owner), function.__name__) is vars(type(owner)).get(function.__name__):
+    if name in fields or origins.lookup(type(owner), function.__name__) is vars(type(owner)).get(
+        function.__name__
+    ):
         raise dataclasses.FrozenInstanceError(f"cannot assign to field {name!r}")
     calls.call(getattr(object, function.__name__), owner, name, *value)

@@ -71,7 +71,9 @@ def convert(value: Any, dtype: Any) -> Any:
 def _from_numpy(tensor: Any, dtype: Any) -> Any:
     if dtype is None or dtype == tensor.dtype:
         return tensor
-    to_eager(np.zeros(1, tensor.dtype.as_numpy_dtype), dtype)  # Raises if NumPy's would not convert.
+    to_eager(
+        np.zeros(1, tensor.dtype.as_numpy_dtype), dtype
+    )  # Raises if NumPy's would not convert.
     return tf.cast(tensor, dtype)
 
 

@@ -88,7 +88,9 @@ def _copy(value: Any, child: Callable[[Any], Any], memo: dict[int, Any]) -> Any:
     is_plain = containers.is_container(value) or dataclasses.is_dataclass(value) or not has_own_way
     made = _rebuilt(value, child, memo) if is_plain and not parts.is_atom(value) else None
     if made is None:
-        refuse("unknown-call", f"A {type(value).__name__} is copied, which only it knows how to do.")
+        refuse(
+            "unknown-call", f"A {type(value).__name__} is copied, which only it knows how to do."
+        )
     return made
 
 
@@ -125,7 +127,9 @@ def frozen(value: Any, memo: dict[int, Any] | None = None) -> Any:
 def _shows_its_content(value: Any) -> bool:
     """Whether what a pure function makes of `value` can depend on what it holds."""
     cls = type(value)
-    if containers.is_container(value) or issubclass(cls, (tuple, types.SimpleNamespace, BaseException)):
+    if containers.is_container(value) or issubclass(
+        cls, (tuple, types.SimpleNamespace, BaseException)
+    ):
         return True
     if cls is tracking.TupleWrapper or cls is collections.UserDict:
         return True
@@ -139,7 +143,9 @@ def leaves(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
     seen = set() if seen is None else seen
     if id(value) in seen:
         return
-    is_copy = current().journal.birth(value) or containers.is_structural(value) or type(value) is dict
+    is_copy = (
+        current().journal.birth(value) or containers.is_structural(value) or type(value) is dict
+    )
     taken = parts.parts_of(value) if is_copy and not is_stand_in(value) else None
     if taken is None or type(value) is types.FunctionType:
         yield value

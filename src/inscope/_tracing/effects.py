@@ -5,6 +5,7 @@ The list is carried through loops and branches like any of the program's own.
 
 from __future__ import annotations
 
+import logging
 import sys
 import types
 from typing import Any
@@ -43,6 +44,7 @@ def record(function: Any, receiver: tuple[Any, ...], args: Any, kwargs: dict[str
     list_methods.append(trace.effects, (replay, args, named))
 
 
+_REPLAYED = " (replayed)"
 _CALL = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
 
 
@@ -50,7 +52,8 @@ def code_at(site: Site | None) -> types.CodeType:
     """Code that appears to stand at the user's line, which `logging` and `warnings` report."""
     if site is None:
         return _CALL
-    place = {"co_filename": site.filename, "co_firstlineno": site.line, "co_name": site.function}
+    name = f"{site.function}{_REPLAYED}"
+    place = {"co_filename": site.filename, "co_firstlineno": site.line, "co_name": name}
     return _CALL.replace(**place)  # type: ignore[arg-type]
 
 
@@ -64,4 +67,23 @@ class _Replay:
 
 def replay(recorded: list[tuple[_Replay, Any, Any]]) -> None:
     for effect, args, named in recorded:
-        effect.speak(effect.function, args, dict(named))
+        logger = _logger_of(effect.function, args)
+        if logger is not None:
+            logger.addFilter(_name_the_function)
+        try:
+            effect.speak(effect.function, args, dict(named))
+        finally:
+            if logger is not None:
+                logger.removeFilter(_name_the_function)
+
+
+def _logger_of(function: Any, args: Any) -> logging.Logger | None:
+    if getattr(function, "__module__", None) != "logging":
+        return None
+    receiver = args[0] if "." in function.__qualname__ else logging.root
+    return getattr(receiver, "logger", receiver)  # type: ignore[no-any-return]
+
+
+def _name_the_function(record: logging.LogRecord) -> bool:
+    record.funcName = record.funcName.removesuffix(_REPLAYED)
+    return True

@@ -33,7 +33,7 @@ def leave(error: BaseException, checks_errors: bool) -> BaseException:
         return error
     if checks_errors:
         return error
-    if is_from_library(error):
+    if is_from_library(error) or not _is_certain(error):
         refuse_error(error)
     if trace.would_catch(type(error)) or any(h.always_runs for h in trace.handlers):
         reason = f"{type(error).__name__} is raised under a tensor's condition, inside a `try`."
@@ -42,6 +42,13 @@ def leave(error: BaseException, checks_errors: bool) -> BaseException:
         return error
     _emit_exit(*trace.plan_exit(error))
     return Unreachable()
+
+
+def _is_certain(error: Exception) -> bool:
+    """Whether eager code would raise `error` too, rather than it coming from a stand-in."""
+    frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
+    is_raised_by_program = current().library.is_rewritten(frame.f_code)
+    return is_raised_by_program or isinstance(error, (LookupError, NameError, ZeroDivisionError))
 
 
 def _emit_exit(number: int, tensors: list[Any]) -> None:
@@ -78,7 +85,11 @@ def after_regions(regions: Sequence[Any]) -> None:
 
 def refuse_error(error: BaseException) -> NoReturn:
     summary = " ".join(str(error).split())[:300]
-    refuse("eager-only", f"In a graph it raises {type(error).__name__}: {summary}", site_of_error(error))
+    refuse(
+        "eager-only",
+        f"In a graph it raises {type(error).__name__}: {summary}",
+        site_of_error(error),
+    )
 
 
 def is_from_library(error: BaseException) -> bool:

@@ -146,7 +146,9 @@ def _is_operand(value: Any) -> bool:
 def _on_numbers(name: str, left: Any, right: Any) -> Any:
     if scalars.kind_of(left) and scalars.kind_of(right):
         return arithmetic.binary(name, left, right)
-    return name == "ne" if name in ("eq", "ne") and (left is None or right is None) else NotImplemented
+    return (
+        name == "ne" if name in ("eq", "ne") and (left is None or right is None) else NotImplemented
+    )
 
 
 def _on_tensors(name: str, left: Any, right: Any) -> Any:
@@ -187,13 +189,17 @@ def _like(choice: Choice, other: Any) -> Any:
     if not parts.is_tensor(other) or len(found) != 1 or len(numbers) != len(choice.options) - 1:
         return None
     dtype, shape = found[0].dtype, found[0].shape
-    fits = dtype.is_floating or (dtype.is_integer and all(scalars.kind_of(n) is int for n in numbers))
+    fits = dtype.is_floating or (
+        dtype.is_integer and all(scalars.kind_of(n) is int for n in numbers)
+    )
     if dtype != other.dtype or not fits or not shape.is_fully_defined() or shape != other.shape:
         return None
     result = found[0]
     for index, option in choice.options.items():
         if option is not found[0]:
-            result = tf.where(tf.equal(choice.tag, index), tf.convert_to_tensor(option, dtype), result)
+            result = tf.where(
+                tf.equal(choice.tag, index), tf.convert_to_tensor(option, dtype), result
+            )
     return result
 
 
@@ -256,7 +262,10 @@ def _on_containers(name: str, left: Any, right: Any) -> Any:
     if name == "add" and members.Shape in (type(left), type(right)):
         return members.Shape([*sequences.items(tuple(left)), *sequences.items(tuple(right))])
     if name == "add" and sequences.is_sequence(left) and sequences.is_sequence(right):
-        if isinstance(left, tuple) is isinstance(right, tuple) and type(left) is not collections.deque:
+        if (
+            isinstance(left, tuple) is isinstance(right, tuple)
+            and type(left) is not collections.deque
+        ):
             return sequences.like(left, [*sequences.entries(left), *sequences.entries(right)])
     if name == "mul" and sequences.is_sequence(right) and not isinstance(left, np.ndarray):
         left, right = right, left

@@ -73,7 +73,9 @@ class _Export:
             return self._mapping(value)
         if cls in (types.FunctionType, types.MethodType, functools.partial):
             return _callback(value)
-        if cls in (sources.Range, sources.Cursor, *mappings.VIEWS) or iteration.is_expression(value):
+        if cls in (sources.Range, sources.Cursor, *mappings.VIEWS) or iteration.is_expression(
+            value
+        ):
             return self(sequences.new_list(iteration.entries_of(value)))
         if issubclass(cls, Iterator) and not parts.is_atom(value):
             return iteration.iterate(value)
@@ -100,7 +102,11 @@ class _Export:
         items = [self(item) for item in listed]
         if issubclass(type(value), tuple) or type(value) is tracking.TupleWrapper:
             cls = type(value) if issubclass(type(value), tuple) else tuple
-            same = cls is type(value) and len(items) == len(value) and all(map(operator.is_, items, value))
+            same = (
+                cls is type(value)
+                and len(items) == len(value)
+                and all(map(operator.is_, items, value))
+            )
             return value if same else tuple.__new__(cls, items)
         storage = lifting.storage_of(value)
         if current().journal.is_local(storage) and _same_items(items, Content(storage).get()):
@@ -110,7 +116,9 @@ class _Export:
     def _mapping(self, value: Any) -> Any:
         items = {key: self(item) for key, item in mappings.certain(value).items()}
         storage = lifting.storage_of(value)
-        if current().journal.is_local(storage) and _same_items(items.values(), dict.values(storage)):
+        if current().journal.is_local(storage) and _same_items(
+            items.values(), dict.values(storage)
+        ):
             return value
         copy = {} if type(value) in containers.WRAPPERS else containers.blank_like(storage)
         for key, item in items.items():
@@ -162,7 +170,9 @@ def _callback(function: Any) -> Any:
         if origins.origin_of(function.__func__) is not origins.Origin.USER:
             trace.library.receive(function.__self__)
         made = types.MethodType(_callback(function.__func__), function.__self__)
-    elif type(function) is types.FunctionType and origins.origin_of(function) is origins.Origin.USER:
+    elif (
+        type(function) is types.FunctionType and origins.origin_of(function) is origins.Origin.USER
+    ):
         return twins.twin(function) if not twins.is_generated(function) else function
     else:
         trace.library.activate(function)
@@ -179,7 +189,9 @@ def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
     trace, export = current(), _Export(stacks.converts_lists(function))
     given, named = [export(arg) for arg in args], {k: export(v) for k, v in kwargs.items()}
     if export.choices and splits < _MOST_SPLITS:
-        return branches.split(export.choices[0], lambda _: _call(function, args, kwargs, splits + 1))
+        return branches.split(
+            export.choices[0], lambda _: _call(function, args, kwargs, splits + 1)
+        )
     trace.library.receive(function)
     try:
         result = run(function, *given, **named)

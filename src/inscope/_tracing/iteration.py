@@ -98,7 +98,11 @@ def iterate(value: Any) -> Iterator[Any]:
         return trace.made(over_sequence(value))  # type: ignore[no-any-return]
     if cls in mappings.VIEWS:
         return trace.made(mappings.over_view(value))  # type: ignore[no-any-return]
-    if cls is not sources.Cursor and not _is_native_iterator(value) and (source := source_of(value)):
+    if (
+        cls is not sources.Cursor
+        and not _is_native_iterator(value)
+        and (source := source_of(value))
+    ):
         return trace.made(sources.Cursor(source))  # type: ignore[no-any-return]
     return _by_protocol(value)
 
@@ -114,7 +118,9 @@ def _by_protocol(value: Any) -> Iterator[Any]:
         return value  # type: ignore[no-any-return]
     if method := attributes.special(value, "__iter__"):
         iterator = calls.call(method)
-        advance = None if type(iterator) is sources.Cursor else attributes.special(iterator, "__next__")
+        advance = (
+            None if type(iterator) is sources.Cursor else attributes.special(iterator, "__next__")
+        )
         if advance is None:
             return iterate(iterator)
         return trace.made(_until(StopIteration, lambda _: calls.call(advance)))  # type: ignore[no-any-return]
@@ -188,7 +194,9 @@ def advance(iterator: Any, default: Any = MISSING) -> Any:
     """The built-in `next`."""
     if issubclass(type(iterator), STREAMS):
         if default is not MISSING:
-            return sources.Stream(iterator).step(0, lambda item: item, lambda: default)
+            return sources.Stream(iterator).step(
+                0, sources.Body(lambda item: item, lambda: default)
+            )
         if current().would_catch(StopIteration):
             refuse("caught-at-run-time", "Only the graph can tell when this iterator ends.")
         return foreign.call(next, iterator)
@@ -266,7 +274,9 @@ def _listed_without_effects(value: Any) -> Any:
     known = len(trace.journal.births)
     listed = _listed(value)
     fresh = set(itertools.islice(trace.journal.births, known, None))
-    if any(count != old.get(key, 0) and key not in fresh for key, count in trace.write_counts.items()):
+    if any(
+        count != old.get(key, 0) and key not in fresh for key, count in trace.write_counts.items()
+    ):
         refuse("run-time-list", "A generator with side effects runs over a tensor.")
     return listed
 

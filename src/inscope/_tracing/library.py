@@ -306,7 +306,10 @@ class Library:
             trace.unsteady.add(name)
 
 
-_MODULE_OWN = {"_self_unconditional_checkpoint_dependencies", "_self_unconditional_dependency_names"}
+_MODULE_OWN = {
+    "_self_unconditional_checkpoint_dependencies",
+    "_self_unconditional_dependency_names",
+}
 
 
 def _is_plain_module(value: Any) -> bool:
@@ -333,7 +336,9 @@ def _functions_in(cls: type) -> list[Any]:
         if type(member) is property:
             found += [member.fget, member.fset]
         else:
-            found.append(getattr(member, "__func__", member) if type(member) in _BINDERS else member)
+            found.append(
+                getattr(member, "__func__", member) if type(member) in _BINDERS else member
+            )
     return [member for member in found if type(member) is types.FunctionType]
 
 
@@ -342,4 +347,6 @@ _BINDERS = (staticmethod, classmethod)
 
 def _names_in(code: types.CodeType) -> frozenset[str]:
     """Attribute names, and the strings that `getattr` may be given."""
-    return frozenset((*code.co_names, *(c for c in code.co_consts if type(c) is str and len(c) < 50)))
+    return frozenset(
+        (*code.co_names, *(c for c in code.co_consts if type(c) is str and len(c) < 50))
+    )

@@ -63,7 +63,9 @@ def _map_structure(function: Any, /, apply: Any, *structures: Any, **kwargs: Any
     if not any(map(stacks.runs_in, structures)):
         return foreign.call(function, apply, *structures, **kwargs)
     each = functools.partial(_map_structure, function, apply)
-    return sequences.like(structures[0], sequences.entries(calls.call(prelude.mapped, each, *structures)))
+    return sequences.like(
+        structures[0], sequences.entries(calls.call(prelude.mapped, each, *structures))
+    )
 
 
 def _flatten(function: Any, /, structure: Any, *args: Any, **kwargs: Any) -> Any:
@@ -94,5 +96,7 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
     "map_structure": _map_structure,
     "flatten": _flatten,
     **dict.fromkeys(("watch", "gradient", "jacobian", "batch_jacobian"), _on_tape),
-    **dict.fromkeys(("eager_py_func", "numpy_function", "py_func", "from_generator"), callbacks.call),
+    **dict.fromkeys(
+        ("eager_py_func", "numpy_function", "py_func", "from_generator"), callbacks.call
+    ),
 }

@@ -190,7 +190,9 @@ def _lift(node: Node) -> Any:
     if cls in (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType):
         return _method(node)
     if _is_held_by_identity(value):
-        trace.paths.guard("{0} is {1}", node, trace.paths.fixed(value, node.label), label=node.label)
+        trace.paths.guard(
+            "{0} is {1}", node, trace.paths.fixed(value, node.label), label=node.label
+        )
         return value
     guard_type(node)
     trace.paths.register(value, node)
@@ -314,7 +316,8 @@ def read_name(name: Any) -> Any:
 
 
 def slot_of_name(name: Any) -> Slot:
-    if name.__closure__:
+    # A function that names the global `super` has a closure too.
+    if not name.__code__.co_names:
         return Cell(name.__closure__[0], name=name.__code__.co_freevars[0])
     return Item(globals_of(name.__globals__), name.__code__.co_names[0])
 

@@ -127,7 +127,11 @@ def eager_numpy(tensor: Any) -> Any:
 
 
 def _of_stand_in(owner: Any, name: str) -> Any:
-    if type(owner) is Host and name in LAYOUT and isinstance(owner.example, (np.ndarray, np.generic)):
+    if (
+        type(owner) is Host
+        and name in LAYOUT
+        and isinstance(owner.example, (np.ndarray, np.generic))
+    ):
         return getattr(owner.example, name)
     if type(owner) is Deferred and owner.function is eager_numpy and name in ("shape", "ndim"):
         shape = tuple(size_of(owner.args[0], axis) for axis in range(owner.args[0].shape.rank))

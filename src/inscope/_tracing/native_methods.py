@@ -69,7 +69,9 @@ def bound(method: Any) -> Callable[..., Any]:
 
 def unbound(descriptor: Any) -> Callable[..., Any]:
     base, name = descriptor.__objclass__, descriptor.__name__
-    family = dict if issubclass(base, dict) else list if base in (tuple, collections.deque) else base
+    family = (
+        dict if issubclass(base, dict) else list if base in (tuple, collections.deque) else base
+    )
     if base is collections.defaultdict and name == "__init__":
         return _initialize_default_dict
     if (family, name) in _IN_PRELUDE:
@@ -96,7 +98,11 @@ def _of_other_class(descriptor: Any, base: type, name: str) -> Callable[..., Any
         return functools.partial(iteration.resume, descriptor)
     if name == "__init__" and issubclass(base, (BaseException, types.SimpleNamespace)):
         return descriptor  # type: ignore[no-any-return]
-    if issubclass(base, BaseException) or base in (types.FunctionType, property, types.MappingProxyType):
+    if issubclass(base, BaseException) or base in (
+        types.FunctionType,
+        property,
+        types.MappingProxyType,
+    ):
         return descriptor  # type: ignore[no-any-return]
     if base in (str, bytes) and name == "join":
         return _join
@@ -111,7 +117,9 @@ def _of_other_class(descriptor: Any, base: type, name: str) -> Callable[..., Any
     return policy.handler(descriptor)
 
 
-def _initialize_default_dict(mapping: Any, factory: Any = None, /, *args: Any, **kwargs: Any) -> None:
+def _initialize_default_dict(
+    mapping: Any, factory: Any = None, /, *args: Any, **kwargs: Any
+) -> None:
     if not current().journal.is_local(mapping):
         calls.refuse_call(collections.defaultdict.__init__)
     mapping.default_factory = factory

@@ -30,7 +30,9 @@ def is_managed(target: Any, instance: Any = None) -> bool:
 def _is_users(value: Any) -> bool:
     if origins.origin_of(value) is Origin.USER:
         return not parts.is_tensor_like(value)
-    return bool(origins.packages_of(type(value)) & origins.KERAS_PACKAGES) and hasattr(value, "call")
+    return bool(origins.packages_of(type(value)) & origins.KERAS_PACKAGES) and hasattr(
+        value, "call"
+    )
 
 
 def _reaches_users_code(value: Any, depth: int) -> bool:
@@ -117,7 +119,13 @@ def _emit_call(options: functions.Options, bodies: list[Any]) -> Any:
 
 def _argument(value: Any) -> Any:
     """NumPy arguments become tensors."""
-    kind = type(value.example) if type(value) is Host else getattr(value, "kind", None) if type(value) is Deferred else type(value)
+    kind = (
+        type(value.example)
+        if type(value) is Host
+        else getattr(value, "kind", None)
+        if type(value) is Deferred
+        else type(value)
+    )
     if kind is not None and issubclass(kind, (np.ndarray, np.generic)):
         return foreign.call(tf.convert_to_tensor, value)
     return _within(value, _argument) if type(value) is tuple else value
@@ -127,10 +135,14 @@ def _result(value: Any) -> Any:
     """Returned numbers, strings, arrays and variables become tensors."""
     value = branches.resolve(value)
     if type(value) is Choice:
-        return branches.split(value, _result) if any(map(_converts, value.options.values())) else value
+        return (
+            branches.split(value, _result) if any(map(_converts, value.options.values())) else value
+        )
     if type(value) is Run:
         is_done = stacks.is_flat(value) or not value.item.holds_numbers()
-        listed = None if is_done else calls.call(prelude.mapped, _result, sequences.new_list([value]))
+        listed = (
+            None if is_done else calls.call(prelude.mapped, _result, sequences.new_list([value]))
+        )
         return value if listed is None else sequences.as_run(sequences.opened(listed))
     if _converts(value):
         return foreign.call(tf.convert_to_tensor, value)
@@ -148,9 +160,15 @@ def _within(value: Any, convert: Any) -> Any:
     is_new = type(value) in (list, dict) and current().journal.birth(value)
     if not (is_new or issubclass(type(value), tuple)):
         return value
-    before = mappings.snapshot(value) if type(value) is dict else dict(enumerate(sequences.entries(value)))
+    before = (
+        mappings.snapshot(value)
+        if type(value) is dict
+        else dict(enumerate(sequences.entries(value)))
+    )
     after = {key: convert(item) for key, item in before.items()}
-    if all(after[key] is choices.narrow(item) or after[key] is item for key, item in before.items()):
+    if all(
+        after[key] is choices.narrow(item) or after[key] is item for key, item in before.items()
+    ):
         return value
     if issubclass(type(value), tuple):
         return tuple.__new__(type(value), after.values())

@@ -16,15 +16,14 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-import tensorflow as tf
-
+from inscope._compat import keras2, keras3
 from inscope._context import current, refuse
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing import foreign, switch
 from inscope._tracing.trace import Restart, site_of
 
-_SET_UP = ("build", "build_wrapper", "_build_from_call_spec", "_maybe_build")
+_SET_UP = keras2.SET_UP | keras3.SET_UP
 _REPORTERS = ("logging", "warnings", "threading", "weakref", "importlib._bootstrap", "_weakrefset")
 
 
@@ -96,8 +95,6 @@ def _starts_set_up(kind: Any, frame: types.FrameType) -> bool:
         return True
     if kind is _Kind.REWRITTEN and not _is_called_by_library(frame):
         return False
-    if tf.executing_eagerly() and code.co_name != "__init__":
-        return False
     owner = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
     if code.co_name == "__init__" and owner is not None and trace.paths.find(owner) is None:
         trace.made(owner)
@@ -105,11 +102,11 @@ def _starts_set_up(kind: Any, frame: types.FrameType) -> bool:
         return True
     if kind is _Kind.STATEFUL:
         trace.library.meet(code, owner if code.co_varnames[:1] == ("self",) else None)
-    elif kind is _Kind.REWRITTEN:
+    elif kind is _Kind.REWRITTEN and switch.is_tracing():
         trace.library.guard_callback(code, owner)
         for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
             foreign.absorb(frame.f_locals.get(name))
-    elif not tf.executing_eagerly():
+    elif kind is _Kind.UNREWRITTEN and switch.is_tracing():
         _catch(frame, owner)
     return False
 

@@ -45,7 +45,9 @@ class OldItems:
 
     def guard_empty(self) -> None:
         label = f"whether {self.node.label} is empty"
-        current().paths.guard("not {0}({1})", self.base.__len__, self.node, label=label, on_quantity=True)
+        current().paths.guard(
+            "not {0}({1})", self.base.__len__, self.node, label=label, on_quantity=True
+        )
 
     def has_at_least(self, count: int) -> bool:
         has, node = len(self.items) >= count, self._length_node()
@@ -58,7 +60,9 @@ class OldItems:
         self._note_read()
         label = f"{self.node.label}[{key.label if key else index}]"
         operands = self.base.__getitem__, self.node, key or index
-        node = current().paths.node("{0}({1}, {2})", *operands, example=self.items[index], label=label)
+        node = current().paths.node(
+            "{0}({1}, {2})", *operands, example=self.items[index], label=label
+        )
         return lifting.lift_child(node, self.node, index)
 
     def last(self, count: int) -> tuple[Any, ...]:
@@ -98,7 +102,9 @@ class OldItems:
         if lifting.pin_table(self.node, list(self.items)):
             return tuple(self.items)
         node = self._length_node()
-        current().paths.guard("{0} == {1}", node, len(self.items), label=node.label, on_quantity=True)
+        current().paths.guard(
+            "{0} == {1}", node, len(self.items), label=node.label, on_quantity=True
+        )
         return tuple(self.item(index) for index in range(len(self.items)))
 
     def _item_form(self) -> forms.Form | None:
@@ -119,7 +125,9 @@ class OldItems:
         trace, label = current(), self.node.label
         trace.is_approximate = True
         example = _packed(self.items, form)
-        node = trace.paths.node("{0}({1}, {2})", _packed, self.node, form, example=example, label=label)
+        node = trace.paths.node(
+            "{0}({1}, {2})", _packed, self.node, form, example=example, label=label
+        )
         values, lengths = (
             trace.paths.node("{0}[{1}]", node, i, example=example[i], label=label) for i in (0, 1)
         )

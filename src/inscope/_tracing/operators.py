@@ -159,7 +159,9 @@ class Tracing(Operators):
     @contextlib.contextmanager
     def trying(self, caught: Block | None, has_finally: bool) -> Iterator[None]:
         if caught and any(issubclass(c, tf.errors.OpError) for c in parts.leaves_of(caught())):
-            refuse("caught-at-run-time", "This `try` handles an error that only a running op raises.")
+            refuse(
+                "caught-at-run-time", "This `try` handles an error that only a running op raises."
+            )
         with current().handling(Handler(caught, has_finally)):
             yield
 
@@ -189,13 +191,17 @@ def _nothing() -> None:
 
 
 def _unbound(name: Name) -> None:
-    if not name.__closure__:
+    if name.__code__.co_names:
         raise NameError(f"name {name.__code__.co_names[0]!r} is not defined")
     raise unbound_local(name.__code__.co_freevars[0])
 
 
 def _is_librarys(manager: Any) -> bool:
-    frame = getattr(vars(manager).get("gen"), "gi_frame", None) if hasattr(manager, "__dict__") else None
+    frame = (
+        getattr(vars(manager).get("gen"), "gi_frame", None)
+        if hasattr(manager, "__dict__")
+        else None
+    )
     if frame is not None:
         return origins.module_origin(frame.f_globals.get("__name__")) is Origin.LIBRARY
     enter = origins.lookup(type(manager), "__enter__")
@@ -214,7 +220,9 @@ class _Managed:
         self._manager, self._handler = manager, Handler(None, True)
 
     def __enter__(self) -> Any:
-        entered = calls.call(attributes.class_attribute(type(self._manager), "__enter__"), self._manager)
+        entered = calls.call(
+            attributes.class_attribute(type(self._manager), "__enter__"), self._manager
+        )
         current().handlers.append(self._handler)
         return entered
 

@@ -1,10 +1,10 @@
 """The call policy, as one table. A call into Python's library or NumPy that is not here is refused.
 
-    PURE       depends only on its arguments: run now, in the entry, or after the graph
-    REPLAYED   only leaves the function: run after the graph, in order, under its branch's condition
-    READ       reads a setting or a cache: run in the entry on every call, and guarded
-    REWRITTEN  plain Python, traced like the user's own
-    TRUSTED    run now, as a library's function is
+PURE       depends only on its arguments: run now, in the entry, or after the graph
+REPLAYED   only leaves the function: run after the graph, in order, under its branch's condition
+READ       reads a setting or a cache: run in the entry on every call, and guarded
+REWRITTEN  plain Python, traced like the user's own
+TRUSTED    run now, as a library's function is
 """
 
 from __future__ import annotations
@@ -52,10 +52,17 @@ TABLE: dict[str, Rule] = {
     **_each(Rule.REFUSED, "numpy.", "random lib.npyio lib._npyio_impl memmap fromfile ctypeslib"),
     **_each(Rule.REFUSED, "numpy.", "save savez savez_compressed savetxt load loadtxt genfromtxt"),
     **_each(Rule.REFUSED, "numpy.", "copyto put place putmask fill_diagonal put_along_axis"),
+    **_each(
+        Rule.REFUSED,
+        "numpy.",
+        "lib._index_tricks_impl.fill_diagonal lib.index_tricks.fill_diagonal",
+    ),
     **_each(Rule.REFUSED, "numpy.", "seterr set_printoptions ufunc.at"),
     **_each(Rule.REFUSED, "inspect.", "stack currentframe"),
     **_each(Rule.REFUSED, "_operator.", "setitem delitem"),
-    **_each(Rule.REPLAYED, "", "builtins.print pprint.pprint pprint.pp _warnings.warn warnings.warn"),
+    **_each(
+        Rule.REPLAYED, "", "builtins.print pprint.pprint pprint.pp _warnings.warn warnings.warn"
+    ),
     **_each(Rule.REPLAYED, "logging.", _LOG_METHODS),
     **_each(Rule.REPLAYED, "logging.Logger.", _LOG_METHODS),
     **_each(Rule.REPLAYED, "logging.LoggerAdapter.", _LOG_METHODS),
@@ -63,11 +70,15 @@ TABLE: dict[str, Rule] = {
     **_each(Rule.REPLAYED, "absl.logging.ABSLLogger.", _LOG_METHODS),
     **_each(Rule.READ, "logging.", "getLogger Logger.isEnabledFor Logger.getEffectiveLevel"),
     **_each(Rule.READ, "os.", "getenv _Environ.__getitem__"),
-    **_each(Rule.READ, "", "functools._lru_cache_wrapper absl.flags._flagvalues.FlagValues.__getattr__"),
+    **_each(
+        Rule.READ, "", "functools._lru_cache_wrapper absl.flags._flagvalues.FlagValues.__getattr__"
+    ),
     **_each(Rule.READ, "absl.flags._flagvalues.", "FlagHolder.value"),
     **_each(Rule.REWRITTEN, "", "contextlib functools dataclasses collections _collections_abc"),
     **_each(Rule.REWRITTEN, "", "argparse.Namespace argparse._AttributeHolder"),
-    **_each(Rule.TRUSTED, "", "unittest.case absl.testing functools.wraps functools.update_wrapper"),
+    **_each(
+        Rule.TRUSTED, "", "unittest.case absl.testing functools.wraps functools.update_wrapper"
+    ),
     **_each(Rule.TRUSTED, "", "contextlib.contextmanager weakref.ref weakref.ReferenceType"),
 }
 """By dotted name. The longest name that matches decides."""
@@ -80,7 +91,9 @@ def dotted_name(function: Any) -> str:
     if owner is not None and not isinstance(owner, types.ModuleType):
         owner = owner if isinstance(owner, type) else type(owner)
         return f"{owner.__module__}.{owner.__qualname__}.{function.__name__}"
-    is_named = isinstance(function, (type, types.FunctionType, types.BuiltinFunctionType))
+    if type(function) is types.FunctionType:
+        return f"{origins.module_of(function)}.{function.__qualname__}"
+    is_named = isinstance(function, (type, types.BuiltinFunctionType))
     if not is_named and type(function).__name__ != "_ArrayFunctionDispatcher":
         function = type(function)
     return f"{function.__module__}.{function.__qualname__}"
@@ -94,7 +107,10 @@ def rule_for(name: str) -> Rule:
 
 
 def is_rewritten(function: Any) -> bool:
-    return origins.origin_of(function) is Origin.STANDARD and rule_for(dotted_name(function)) is Rule.REWRITTEN
+    return (
+        origins.origin_of(function) is Origin.STANDARD
+        and rule_for(dotted_name(function)) is Rule.REWRITTEN
+    )
 
 
 def special_handler(function: Any) -> Callable[..., Any] | None:

@@ -30,9 +30,13 @@ def call_giving(kind: type | None, function: Any, args: Any, kwargs: dict[str, A
         if type(choice) is Choice and kind is not str:
             return branches.split(
                 choice,
-                lambda o, i=index: call_giving(kind, function, (*args[:i], o, *args[i + 1 :]), kwargs),  # type: ignore[misc]
+                lambda o, i=index: call_giving(
+                    kind, function, (*args[:i], o, *args[i + 1 :]), kwargs
+                ),  # type: ignore[misc]
             )
-    if kwargs.get("out") is not None or (isinstance(function, np.ufunc) and len(args) > function.nin):
+    if kwargs.get("out") is not None or (
+        isinstance(function, np.ufunc) and len(args) > function.nin
+    ):
         refuse("unknown-call", "A NumPy function writes into an array through `out`.")
     if kind is not str and len(args) == 1 and not kwargs:
         if (result := _in_graph(function, args[0])) is not None:
@@ -61,7 +65,9 @@ def _in_graph(function: Any, value: Any) -> Any:
         return members.numpy_of(tensor) if tensor.shape.rank else None
     if type(value) is Deferred and value.function is members.eager_numpy:
         value = value.args[0]
-    if parts.is_dense(value) and (function in (int, float) or function.__class__ is type(math.sqrt)):
+    if parts.is_dense(value) and (
+        function in (int, float) or function.__class__ is type(math.sqrt)
+    ):
         is_math = function in (int, float) or getattr(function, "__module__", "") == "math"
         value = number_of(value, None) if is_math else value
         if type(value) in PLAIN:
@@ -75,7 +81,9 @@ def number_of(tensor: Any, kind: type | None) -> Any:
     if tensor.shape.num_elements() not in (None, 1):
         raise TypeError("only length-1 arrays can be converted to Python scalars")
     dtype = tensor.dtype
-    kind = kind or (bytes if dtype == tf.string else type(np.zeros((), dtype.as_numpy_dtype).item()))
+    kind = kind or (
+        bytes if dtype == tf.string else type(np.zeros((), dtype.as_numpy_dtype).item())
+    )
     known = tf.get_static_value(tensor)
     if known is not None:
         return kind(np.asarray(known).item())
@@ -131,7 +139,9 @@ def pinned_shallowly(values: Any) -> Any:
     def pin(value: Any) -> Any:
         return value.concrete() if type(value) is Host else value
 
-    return {k: pin(v) for k, v in values.items()} if type(values) is dict else tuple(map(pin, values))
+    return (
+        {k: pin(v) for k, v in values.items()} if type(values) is dict else tuple(map(pin, values))
+    )
 
 
 def read(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -142,7 +152,9 @@ def read(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         refuse("unknown-call", "A cached function is called with a value that may change.")
     operands = [trace.paths.find(arg) or arg for arg in args]
     with trace.outside():
-        node = trace.paths.call(_apply, function, tuple(kwargs.items()), *operands, label=_label(function))
+        node = trace.paths.call(
+            _apply, function, tuple(kwargs.items()), *operands, label=_label(function)
+        )
     return lifting.lift(node)
 
 

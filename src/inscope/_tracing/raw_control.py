@@ -73,7 +73,9 @@ def _as_python_loop(cond: Any, step: Any, loop_vars: Any, most: Any) -> list[Any
         return tf.nest.pack_sequence_as(structure, list(state.get()))
 
     def condition() -> Any:
-        goes = cond(*values()) if most is None else tf.logical_and(trips.get() < most, cond(*values()))
+        goes = (
+            cond(*values()) if most is None else tf.logical_and(trips.get() < most, cond(*values()))
+        )
         return current().operators.test(goes)
 
     def trip() -> None:
@@ -85,4 +87,8 @@ def _as_python_loop(cond: Any, step: Any, loop_vars: Any, most: Any) -> list[Any
 
 
 def _as_tensor(leaf: Any) -> Any:
-    return leaf if tf.is_tensor(leaf) or isinstance(leaf, tf.TensorArray) else tf.convert_to_tensor(leaf)
+    return (
+        leaf
+        if tf.is_tensor(leaf) or isinstance(leaf, tf.TensorArray)
+        else tf.convert_to_tensor(leaf)
+    )

@@ -46,7 +46,13 @@ def opened(container: Any) -> list[Any]:
     limit = getattr(container, "maxlen", None) if isinstance(container, collections.deque) else None
     if limit is None:
         return found
-    return _slice(found, slice(-limit, None)) if has_markers(found) else found[len(found) - limit :] if len(found) > limit else found
+    return (
+        _slice(found, slice(-limit, None))
+        if has_markers(found)
+        else found[len(found) - limit :]
+        if len(found) > limit
+        else found
+    )
 
 
 def open_entries(listed: Sequence[Any]) -> list[Any]:
@@ -105,7 +111,9 @@ def count_of(listed: Sequence[Any]) -> Any:
             count = entry.source.length()
         else:
             count = expressions.binary("mul", Dynamic(entry.kept, bool), entry.source.length())
-        total = count if type(total) is int and not total else expressions.binary("add", total, count)
+        total = (
+            count if type(total) is int and not total else expressions.binary("add", total, count)
+        )
     return total
 
 
@@ -166,9 +174,11 @@ def at(listed: Sequence[Any], index: Any) -> Any:
     if not has_markers(listed):
         if not listed:
             raise IndexError("list index out of range")
-        return Choice(position(index, len(listed)), dict(enumerate(listed))) if len(listed) > 1 else (
-            position(index, 1), listed[0]
-        )[1]
+        return (
+            Choice(position(index, len(listed)), dict(enumerate(listed)))
+            if len(listed) > 1
+            else (position(index, 1), listed[0])[1]
+        )
     run = as_run(listed)
     return run.get(position(index, run.count))
 
@@ -209,7 +219,9 @@ def _get_slice(container: Any, key: slice) -> Any:
         found = list(entries(container))
     elif unread and is_suffix and type(key.start) is int and key.start < 0:
         old, new = unread
-        found = [*old.last(-key.start - len(new)), *new] if -key.start > len(new) else new[key.start :]
+        found = (
+            [*old.last(-key.start - len(new)), *new] if -key.start > len(new) else new[key.start :]
+        )
     else:
         found = _slice(opened(container), key)
     return like(container, found)

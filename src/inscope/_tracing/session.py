@@ -54,7 +54,10 @@ PATCHES = [
     Patch(*graphs.WHILE_LOOP, _while_tracing(raw_control.while_loop)),
     Patch(*graphs.COND, _while_tracing(raw_control.cond)),
     Patch(*graphs.CASE, _while_tracing(raw_control.case)),
-    Patch(*graphs.CONSTANT, _while_tracing(functools.partial(conversion.constant, graphs.stock_constant))),
+    Patch(
+        *graphs.CONSTANT,
+        _while_tracing(functools.partial(conversion.constant, graphs.stock_constant)),
+    ),
     Patch(graphs.REPLICA_THREAD, "start", _start_replica),
 ]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -17,8 +17,13 @@ from inscope._values import scalars
 from inscope._values.runs import has_markers
 from inscope._values.standins import Dynamic, Host
 
-Consume = Callable[[Any], Any]
 MOST_UNROLLED = 2_000
+
+
+class Body(NamedTuple):
+    take: Callable[[Any], Any]
+    on_end: Callable[[], Any]
+    scope: Any = None
 
 
 class Source:
@@ -30,13 +35,13 @@ class Source:
     def item(self, index: Any) -> Any:
         raise NotImplementedError
 
-    def step(self, index: Any, consume: Consume, on_end: Callable[[], Any]) -> Any:
-        """Gives the next item to `consume`. Items are taken in order."""
-        return consume(self.item(index))
+    def step(self, index: Any, body: Body) -> Any:
+        """Gives the next item to `body`. Items are taken in order."""
+        return body.take(self.item(index))
 
-    def checked_step(self, index: int, consume: Consume, on_end: Callable[[], Any]) -> Any:
+    def checked_step(self, index: int, body: Body) -> Any:
         in_range = expressions.truth(expressions.binary("lt", index, self.count))
-        return branches.choose(in_range, lambda: self.step(index, consume, on_end), on_end)
+        return branches.choose(in_range, lambda: self.step(index, body), body.on_end, body.scope)
 
     def registers(self) -> list[Register]:
         return []
@@ -140,16 +145,18 @@ class Rows(Source):
         if self.start is None:
             return self.tensor[_tensor_of(index)]
         is_zero = tf.get_static_value(self.start) == 0
-        return tf.convert_to_tensor(_tensor_of(index)) if is_zero else self.start + _tensor_of(index)
+        return (
+            tf.convert_to_tensor(_tensor_of(index)) if is_zero else self.start + _tensor_of(index)
+        )
 
-    def step(self, index: Any, consume: Consume, on_end: Callable[[], Any]) -> Any:
+    def step(self, index: Any, body: Body) -> Any:
         if self.pending is None or type(index) is int:
-            return consume(self.item(index))
+            return body.take(self.item(index))
         rest, row = tensors.pop_back(self.pending.get(), self.tensor.dtype, self.tensor.shape[1:])
         self.pending.put(rest)
         if current().is_relaxed(self.tensor):
             current().mark_relaxed(row)
-        return consume(row)
+        return body.take(row)
 
 
 def _start_of_range(tensor: Any) -> Any:
@@ -181,7 +188,7 @@ class Stream(Source):
     def __init__(self, iterator: Any) -> None:
         self.iterator = iterator
 
-    def step(self, index: Any, consume: Consume, on_end: Callable[[], Any]) -> Any:
+    def step(self, index: Any, body: Body) -> Any:
         optional = self.iterator.get_next_as_optional()
 
         def take() -> Any:
@@ -189,9 +196,9 @@ class Stream(Source):
             for tensor in tf.nest.flatten(element, expand_composites=True):
                 if not tensor.shape.is_fully_defined():
                     current().mark_relaxed(tensor)
-            return consume(foreign.absorb(element))
+            return body.take(foreign.absorb(element))
 
-        return branches.choose(Dynamic(optional.has_value(), bool), take, on_end)
+        return branches.choose(Dynamic(optional.has_value(), bool), take, body.on_end, body.scope)
 
 
 class Zip(Source):
@@ -225,11 +232,12 @@ class Zip(Source):
     def item(self, index: Any) -> Any:
         return self.combine(*(part.item(index) for part in self.parts))
 
-    def step(self, index: Any, consume: Consume, on_end: Callable[[], Any]) -> Any:
+    def step(self, index: Any, body: Body) -> Any:
         def gather(*taken: Any) -> Any:
             if len(taken) == len(self.parts):
-                return consume(self.combine(*taken))
-            return self.parts[len(taken)].step(index, lambda item: gather(*taken, item), on_end)
+                return body.take(self.combine(*taken))
+            rest = body._replace(take=lambda item: gather(*taken, item))
+            return self.parts[len(taken)].step(index, rest)
 
         return gather()
 

@@ -15,7 +15,12 @@ from inscope._values import forms, parts, scalars
 from inscope._values.runs import Growth, Marker, Run, has_markers
 from inscope._values.standins import Choice, Dynamic
 
-_OP_MODULES = ("tensorflow.python.ops.", "keras.src.ops.", "keras.src.backend.", "tf_keras.src.backend")
+_OP_MODULES = (
+    "tensorflow.python.ops.",
+    "keras.src.ops.",
+    "keras.src.backend.",
+    "tf_keras.src.backend",
+)
 _TAKE_STRUCTURES = ("while_loop", "cond", "map_fn", "scan", "fold", "case", "custom_gradient")
 
 
@@ -35,7 +40,11 @@ class View(Marker):
 def converts_lists(function: Any) -> bool:
     """Whether `function` is an op, which takes a list only to make a tensor of it."""
     module, name = getattr(function, "__module__", None), getattr(function, "__name__", "")
-    if module == "_operator" or name in ("convert_to_tensor_v2_with_dispatch", "constant", "gradient"):
+    if module == "_operator" or name in (
+        "convert_to_tensor_v2_with_dispatch",
+        "constant",
+        "gradient",
+    ):
         return True
     is_op = isinstance(module, str) and module.startswith(_OP_MODULES)
     return is_op and not any(word in name for word in _TAKE_STRUCTURES)

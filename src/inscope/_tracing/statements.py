@@ -78,7 +78,7 @@ def _finish(outcome: Any, orelse: Any, scope: Any) -> Any:
 def for_(iterable: Any, body: Callable[[Any], Any], orelse: Any, scope: Any) -> Any:
     iterable = branches.resolve(iterable)
     if type(iterable) is Choice:
-        return branches.split(iterable, lambda option: for_(option, body, orelse, scope))
+        return branches.split(iterable, lambda option: for_(option, body, orelse, scope), scope)
 
     def trip(item: Any) -> Any:
         return _without(body(item), Jump.CONTINUE)
@@ -147,8 +147,9 @@ def _over_source(source: sources.Source, trip: Any, scope: Any, outcome: Any) ->
     if limit and not source.must_unroll:
         with _or_else():
             return _tensor_for(source, trip, scope, outcome)
+    body = sources.Body(trip, _ended, scope)
     for index in range(limit):
-        outcome = then(outcome, lambda i=index: source.checked_step(i, trip, _ended), scope)  # type: ignore[misc]
+        outcome = then(outcome, lambda i=index: source.checked_step(i, body), scope)  # type: ignore[misc]
     return outcome
 
 
@@ -170,12 +171,14 @@ def _tensor_for(source: sources.Source, trip: Any, scope: Any, outcome: Any) -> 
 
     def step() -> None:
         position = index.get()
-        state.put(source.step(Dynamic(position, int), trip, _ended))
+        state.put(source.step(Dynamic(position, int), sources.Body(trip, _ended, scope)))
         index.put(position + 1)
 
     def trips() -> Trips:
         known = type(count) is int and outcome is None and not source.may_end_early
-        return Trips(most, count if known and not loop.carries(state) else None, known and count > 0)
+        return Trips(
+            most, count if known and not loop.carries(state) else None, known and count > 0
+        )
 
     loop = Loop(test, step, trips, scope)
     _run(loop, [index, *source.registers()])

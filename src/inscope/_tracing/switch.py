@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from inscope._compat import graphs
 from inscope._compat.execution import is_eager
 from inscope._context import thread
 from inscope._rewrite import Operators, Rewriter
@@ -14,7 +15,9 @@ _PLAIN = Operators()
 def is_tracing() -> bool:
     """False under `tf.init_scope` too, where code runs once and for real."""
     trace = thread.trace
-    return trace is not None and not trace.suspended and not is_eager()
+    if trace is None or trace.suspended or is_eager():
+        return False
+    return graphs.is_within(graphs.default_graph(), trace.graph)
 
 
 class _Switch:

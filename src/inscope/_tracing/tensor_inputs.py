@@ -43,7 +43,9 @@ def _tensor(node: Node) -> Any:
     if not node.is_argument and not spec.shape.is_fully_defined():
         trace.mark_relaxed(tensor)
     if tensors.mask_of(example) is not None:
-        tensors.set_mask(tensor, lifting.lift(trace.paths.call(tensors.mask_of, node, label="a mask")))
+        tensors.set_mask(
+            tensor, lifting.lift(trace.paths.call(tensors.mask_of, node, label="a mask"))
+        )
     return tensor
 
 
@@ -84,7 +86,9 @@ def _composite(node: Node) -> Any:
     listed = trace.paths.node("{0}({1})", tensors.components, node, example=examples, label=label)
     leaves = []
     for index, part in enumerate(tensors.component_specs(spec)):
-        item = trace.paths.node("{0}[{1}]", listed, index, example=examples[index], label=node.label)
+        item = trace.paths.node(
+            "{0}[{1}]", listed, index, example=examples[index], label=node.label
+        )
         leaves.append(trace.feed(item, part.shape))
     return tensors.from_components(spec, leaves)
 

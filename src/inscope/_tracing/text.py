@@ -55,6 +55,7 @@ def formatted(value: Any, spec: Any = "") -> Any:
     if method := _users_method(value, "__format__"):
         return calls.call(method, spec)
     is_default = origins.lookup(type(value), "__format__") is object.__format__
+    is_default &= not parts.is_tensor_like(value)
     if type(spec) is str and not spec and (is_default or _is_label(choices.narrow(value))):
         return to_str(value)
     return call(builtins.format, value, spec)
@@ -70,7 +71,9 @@ def field(value: Any, conversion: str | None, spec: Any) -> Any:
 def join(*pieces: Any) -> Any:
     labels = [piece for piece in pieces if type(piece) is not str]
     if len(labels) == 1 and _is_label(labels[0]):
-        return choices.mapped(labels[0], lambda o: "".join(o if p is labels[0] else p for p in pieces))
+        return choices.mapped(
+            labels[0], lambda o: "".join(o if p is labels[0] else p for p in pieces)
+        )
     return call(joined, "", pieces) if labels else "".join(pieces)
 
 

@@ -130,7 +130,9 @@ class Trace:
 
     def node_of(self, value: Any) -> Node | None:
         """How the entry reaches the old object that the program holds as `value`."""
-        return self.stand_ins[id(value)][1] if id(value) in self.stand_ins else self.paths.find(value)
+        return (
+            self.stand_ins[id(value)][1] if id(value) in self.stand_ins else self.paths.find(value)
+        )
 
     def note_read(self, container: Any, node: Node) -> None:
         identity = Content(container).identity

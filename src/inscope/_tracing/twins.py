@@ -34,7 +34,9 @@ def twin(function: Any) -> Any:
     defaults, keyword_defaults = guard(function)
     if code is function.__code__ and defaults is function.__defaults__ and not keyword_defaults:
         return function
-    made = types.FunctionType(code, function.__globals__, function.__name__, defaults, function.__closure__)
+    made = types.FunctionType(
+        code, function.__globals__, function.__name__, defaults, function.__closure__
+    )
     made.__kwdefaults__, made.__qualname__ = keyword_defaults, function.__qualname__
     made.__dict__, made.__module__ = function.__dict__, function.__module__
     current().lend(made, function)

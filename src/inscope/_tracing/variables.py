@@ -21,7 +21,9 @@ def create(next_creator: Any, **options: Any) -> Any:
     trace.variables_made += not trace.suspended
     initial = _initial_value(options)
     known = graphs.evaluate_now(initial) if parts.is_symbolic(initial) else initial
-    if known is None and (graphs.default_graph() is not trace.graph or not initial.shape.is_fully_defined()):
+    if known is None and (
+        graphs.default_graph() is not trace.graph or not initial.shape.is_fully_defined()
+    ):
         refuse("variable", "This variable's first value, or its shape, is known only to the graph.")
     with trace.outside():
         start = tf.zeros(initial.shape, initial.dtype) if known is None else known

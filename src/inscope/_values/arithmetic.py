@@ -72,7 +72,9 @@ def apply(function: Any, value: Dynamic) -> Dynamic | None:
         return Dynamic(tf.cast(result, tf.int64), int)
     if kind is float and function is not float:
         defined = tf.math.is_finite(result) | ~tf.math.is_finite(number)
-        current().check(defined, f"`{function.__name__}` got a number out of its range.", ValueError)
+        current().check(
+            defined, f"`{function.__name__}` got a number out of its range.", ValueError
+        )
     return Dynamic(result, kind)
 
 

@@ -43,7 +43,9 @@ def mapped(value: Any, convert: Callable[[Any], Any]) -> Any:
         return convert(value)
     options = {index: mapped(option, convert) for index, option in value.options.items()}
     first = next(iter(options.values()))
-    return first if all(option is first for option in options.values()) else Choice(value.tag, options)
+    return (
+        first if all(option is first for option in options.values()) else Choice(value.tag, options)
+    )
 
 
 def where(choice: Choice, holds: Callable[[Any], bool]) -> Any:
@@ -53,7 +55,9 @@ def where(choice: Choice, holds: Callable[[Any], bool]) -> Any:
         for index, option in choice.options.items()
     }
     if all(type(result) is bool for result in results.values()):
-        return is_among(choice.tag, [index for index, yes in results.items() if yes], choice.options)
+        return is_among(
+            choice.tag, [index for index, yes in results.items() if yes], choice.options
+        )
     flags = {i: r.tensor if type(r) is Dynamic else tf.constant(r) for i, r in results.items()}
     return Dynamic(pick(choice.tag, flags), bool)
 

@@ -106,7 +106,9 @@ class Describer:
         parts = parts_of(value) if structural or self._is_new(value) else None
         if parts is None or (parts[0].slots is not None and not self._claim(value)):
             if self._is_new(value) and parts is None and current().is_transient(value):
-                reason = f"A {type(value).__name__} made in a tensor loop or branch is used after it."
+                reason = (
+                    f"A {type(value).__name__} made in a tensor loop or branch is used after it."
+                )
                 return Same(Poison("cannot-carry", reason))
             return Same(value)
         children = tuple(map(self, parts[1]))
@@ -278,7 +280,9 @@ def _without_prefix(items: Items, other: Items) -> Items:
 
 def _with_tail(items: Items, cut: int, backward: bool) -> Items:
     """Folds the entries from `cut` on into the tail. With none to fold, there is no tail."""
-    pieces = [_as_repeated(form) for form in items.head[cut:]] + ([items.tail] if items.tail else [])
+    pieces = [_as_repeated(form) for form in items.head[cut:]] + (
+        [items.tail] if items.tail else []
+    )
     if not pieces:
         return items
     growths = [piece.growth for piece in (pieces[::-1] if backward else pieces)]

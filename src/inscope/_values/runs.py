@@ -49,7 +49,7 @@ class Growth:
         if other.origin is not None:
             return Growth(origin=self.origin)
         exact = None if self.exact is None or other.exact is None else self.exact + other.exact
-        most = None if self.most is None or other.most is None else self.most + other.most
+        most = self.most + other.most if _is_usable(self.most) and _is_usable(other.most) else None
         return Growth(exact, most, self.origin)
 
     def either(self, other: Growth) -> Growth:
@@ -58,6 +58,12 @@ class Growth:
         if self.origin is not other.origin:
             return Growth(None, most, self.origin or other.origin) if known else Growth()
         return Growth(self.exact if self.exact == other.exact else None, most, self.origin)
+
+
+def _is_usable(most: Any) -> bool:
+    if not tf.is_symbolic_tensor(most):
+        return most is not None
+    return graphs.in_xla() and graphs.is_visible(most, graphs.default_graph())
 
 
 def growth_of(entries: Sequence[Any], backward: bool) -> Growth:
@@ -158,7 +164,9 @@ class Run(Marker):
             whole = tensors.stack_list(self.lists[leaf], spec.dtype, element_shape=spec.shape)
             stack = whole[: self.count if known is None else known]
         else:
-            stack = tensors.stack_list(self.lists[leaf], spec.dtype, element_shape=self._shape(leaf))
+            stack = tensors.stack_list(
+                self.lists[leaf], spec.dtype, element_shape=self._shape(leaf)
+            )
         if spec.shape.rank is not None:
             stack.set_shape([known, *spec.shape])
         current().mark_relaxed(stack)

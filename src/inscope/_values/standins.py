@@ -124,7 +124,9 @@ class Host(StandIn):
             if asker.partition(".")[0] in KERAS_PACKAGES:
                 return type(self.example)
         if name.startswith("_") or not hasattr(self.example, name):
-            raise AttributeError(f"{type(self.example).__name__!r} object has no attribute {name!r}")
+            raise AttributeError(
+                f"{type(self.example).__name__!r} object has no attribute {name!r}"
+            )
         return getattr(self.example if name in LAYOUT else self.concrete(), name)
 
 
