@@ -38,10 +38,13 @@ def unequal_branches(x, gain, n):
     return v1.cond(n > 1, lambda: tf.tile(tf.sin(x * gain), [1, 4]), lambda: x * gain) @ HEAD
 
 
-@pytest.mark.parametrize("body", [widening, narrowing, broadcasting, losing_rank, unequal_branches])
-def test_two_orders_of_gradient_equal_those_of_eager_execution(tmp_path, body):
+@pytest.mark.parametrize(
+    ("body", "width"),
+    [(widening, None), (narrowing, 2), (broadcasting, 2), (losing_rank, 2), (unequal_branches, 2)],
+)
+def test_two_orders_of_gradient_equal_those_of_eager_execution(tmp_path, body, width):
     with v1_graph():
-        x, n = v1.placeholder(tf.float32, [2, 2]), v1.placeholder(tf.int32, [])
+        x, n = v1.placeholder(tf.float32, [2, width]), v1.placeholder(tf.int32, [])
         export(tmp_path / "m", {"x": x, "n": n}, {"y": body(x, weights("gain"), n)})
     model = inscope.load_v1(tmp_path / "m")
     x, n, (gain,) = tf.constant(floats(2, 2)), tf.constant(2), model.variables

@@ -46,7 +46,7 @@ def along(function, x, direction, size=2e-3):
     return (function(x + size * direction) - function(x - size * direction)) / (2 * size)
 
 
-@pytest.mark.parametrize("name", ["frozen", "cond_in_while", "tensor_array_ops"])
+@pytest.mark.parametrize("name", ["frozen", "shape_invariants", "tensor_array_ops"])
 def test_second_order(name):
     recorded = Recorded(name)
     signature = recorded.load().signatures["serving_default"]

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import tensorflow as tf
 
 from inscope._compat import tf1 as compat
-from inscope._tf1 import loose_shapes
 from inscope._tf1.blocks import Cond
 from inscope._tf1.graph import Node, Ref
-from inscope._tf1.values import ResourceVariable, Retrace, Static, as_tensor, same_static
+from inscope._tf1.values import ResourceVariable, Retrace, Static, as_tensor, loosened, same_static
 from inscope.errors import LoadError
 
 if TYPE_CHECKING:
@@ -120,7 +119,7 @@ def _joined(output: Any, first: Any, second: Any) -> Any:
     """Most Ifs in a loop's body have sides of one shape, and are spared an op on every trip."""
     if tf.is_tensor(first) and tf.is_tensor(second) and first.shape == second.shape:
         return output
-    return loose_shapes.leaving(output)
+    return loosened(output)
 
 
 def _stand_in(sample: Any) -> Any:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import tensorflow as tf
 
 from inscope._compat import tf1 as compat
-from inscope._tf1 import loose_shapes, ops
+from inscope._tf1 import ops
 from inscope._tf1.blocks import Loop
 from inscope._tf1.branches import Choice, as_predicate
 from inscope._tf1.graph import Node, Ref
 from inscope._tf1.handles import CHANGES_ARRAY, LOADS, READS_VARIABLE
-from inscope._tf1.values import ResourceVariable, Retrace, Static, as_tensor, same_static
+from inscope._tf1.values import ResourceVariable, Retrace, Static, as_tensor, loosened, same_static
 from inscope.errors import LoadError
 
 if TYPE_CHECKING:
@@ -61,10 +61,7 @@ class _While:
         # The first variable says whether to go on, for a test that is run inside the body.
         state = [tf.constant(True)] if self.test_has_effects or not self.carried else []
         self.flags = len(state)
-        state += [
-            loose_shapes.entering(as_tensor(self.start[merge]), shape)
-            for merge, shape in self.shapes.items()
-        ]
+        state += [as_tensor(self.start[merge]) for merge in self.carried]
         state += [self.emitter.arrays.lists[array] for array in self.arrays]
         shapes = [tensor.shape for tensor in state]
         shapes[self.flags : self.flags + len(self.carried)] = self.shapes.values()
@@ -76,7 +73,7 @@ class _While:
             parallel_iterations=max(1, ops.attr(self.loop.enters[0], "parallel_iterations").i),
             back_prop=self.loop.test.name not in self.emitter.program.no_back_prop,
         )
-        self._bind([loose_shapes.leaving(output) for output in outputs])
+        self._bind([loosened(output) for output in outputs])
         for node, merge in self.loop.exits:
             self.emitter.values[Ref(node.name)] = self.emitter.value(Ref(merge.name))
         return list(outputs)

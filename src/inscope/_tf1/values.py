@@ -70,6 +70,22 @@ def is_real(tensor: Any) -> bool:
     return bool(tensor.dtype.is_floating or tensor.dtype.is_complex)
 
 
+def loosened(result: Any) -> Any:
+    """A result of a While or an If, whose gradient has a static shape as vague as its own.
+
+    TensorFlow traces the gradient of those ops for the static shapes of the gradients that
+    arrive, which may hold only for the last trip or for one branch: a MatMul after a loop that
+    grows its state, for one, tells the final width.
+    """
+    if not is_real(result) or result.shape.is_fully_defined():
+        return result
+    # The graph optimiser carries what later ops imply about a size back into a loop, but not
+    # across this op. The gradient of the slice then takes its shape from a Shape op.
+    whole = tf.raw_ops.PlaceholderWithDefault(input=result, shape=result.shape)[...]
+    whole.set_shape(result.shape)
+    return whole
+
+
 def carries_gradient(dtype: Any) -> bool:
     return bool(dtype.is_floating or dtype.is_complex or dtype in (tf.variant, tf.resource))
 
