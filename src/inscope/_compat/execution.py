@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from tensorflow.core.protobuf import config_pb2
 from tensorflow.python import pywrap_tfe
 from tensorflow.python.eager import cancellation, context, core
 from tensorflow.python.eager.polymorphic_function import atomic_function
@@ -14,6 +16,9 @@ EagerTensor: Any = ops.EagerTensor
 
 SHAPE_OF = "{0}._shape_tuple()"
 DTYPE_OF = "{0}._datatype_enum()"
+
+SINGLE_THREADED = "SINGLE_THREADED_EXECUTOR"
+_UNSUPPORTED = "Single-threaded executor does not support"
 
 _execute = pywrap_tfe.TFE_Py_Execute
 no_tape = pywrap_tfe.TFE_Py_TapeSetIsEmpty
@@ -28,6 +33,11 @@ def is_eager() -> bool:
 def to_eager(value: Any, dtype: Any) -> Any:
     """`tf.constant`, which gives an eager tensor even while a graph is built."""
     return constant_op.convert_to_eager_tensor(value, context.context(), dtype)
+
+
+def number_to_eager(value: Any, numpy_type: Any) -> Any:
+    """By way of an array, since TensorFlow keeps a tensor for every Python number that it sees."""
+    return EagerTensor(np.array(value, numpy_type), context._context.device_name)
 
 
 def strategy_scope() -> tuple[Any, ...] | None:
@@ -76,12 +86,21 @@ class Runner:
             )
         except core._NotOkStatusException as status:
             error = core._status_to_exception(status)
+        if self._executor and _UNSUPPORTED in error.message:
+            # The executor says so when it is made, before any op has run.
+            self._executor, self._options = "", None
+            return self.run(feeds)
         with atomic_function.InterpolateRuntimeError(self.function._inference_function):
             raise error
 
     def _read_options(self) -> None:
         options = self._context.function_call_options
         attributes = options.as_attrs()
-        executor = attributes["executor_type"] or self._executor
-        self._attributes = ("executor_type", executor, "config_proto", attributes["config_proto"])
+        executor, config = attributes["executor_type"], attributes["config_proto"]
+        if self._executor and not executor:
+            # Naming it in the configuration too keeps loops from being lowered for the default one.
+            parsed = config_pb2.ConfigProto.FromString(config)
+            parsed.experimental.executor_type = executor = self._executor
+            config = parsed.SerializeToString(deterministic=True)
+        self._attributes = ("executor_type", executor, "config_proto", config)
         self._options = options

@@ -181,3 +181,15 @@ def evaluate_now(tensor: Any) -> Any:
         except lift_to_graph.UnliftableError:
             return None
         return make_function(graph, [], {})()
+
+
+def functions_called_by(op: Any) -> list[Any]:
+    """The graphs of a loop's body, a branch's arms, or a called function."""
+    attributes = op.op_def.attr
+    names = [op.get_attr(a.name).name for a in attributes if a.type == "func"]
+    names += [f.name for a in attributes if a.type == "list(func)" for f in op.get_attr(a.name)]
+    return [getattr(op.graph._get_function(name), "graph", None) for name in names]
+
+
+def is_stateful(op: Any) -> bool:
+    return bool(op._is_stateful)

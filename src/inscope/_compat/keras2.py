@@ -7,7 +7,13 @@ from typing import Any
 
 BOOKKEEPING = frozenset(
     {
-        *("_self_setattr_tracking", "_obj_reference_counts_dict", "_name", "_name_scope"),
+        *(
+            "_call_result",
+            "_self_setattr_tracking",
+            "_obj_reference_counts_dict",
+            "_name",
+            "_name_scope",
+        ),
         *("_inbound_nodes_value", "_outbound_nodes_value", "_call_spec", "_metrics_lock"),
         *("_saved_model_inputs_spec", "_saved_model_arg_spec", "_build_input_shape"),
         *("_instrumented_keras_api", "_instrumented_keras_layer_class"),

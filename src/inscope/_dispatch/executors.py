@@ -1,9 +1,73 @@
-"""Which of TensorFlow's executors runs a graph."""
+"""Which of TensorFlow's executors runs a graph.
+
+The default one schedules each op on a thread pool, which costs more than a small op does. The
+single-threaded one runs ops in order on the calling thread, and each may still use every core.
+"""
 
 from __future__ import annotations
 
+import functools
+import math
+import re
+from collections.abc import Iterator
 from typing import Any
+
+import tensorflow as tf
+
+from inscope._compat import execution, graphs
+
+MOST_ELEMENTS = 8_000
+"""Above this mean size of an op's output, running ops side by side is worth its cost."""
+_GUESSED_SIZE = 32
+_GUESSED_TRIPS = 50
+_CALLS = re.compile(r"(Stateless)?(While|If|Case)|(Stateful)?PartitionedCall")
+_NEVER_BLOCKS = re.compile(
+    r".*Variable.*|Resource.*|.*Random.*|Rng.*|TruncatedNormal|Multinomial|Assert|PrintV2"
+    r"|IteratorGetNext.*|CheckNumerics.*|LookupTable.*"
+)
 
 
 def choose(graph: Any, options: Any) -> str:
-    return ""
+    if options.attributes.keys() - {"_XlaMustCompile"} or options.jit_compile:
+        return ""
+    if execution.strategy_scope() is not None or _has_other_devices():
+        return ""
+    count = elements = 0
+    for op, weight in _weighted_ops(graph, 1):
+        if op is None or not _is_safe(op):
+            return ""
+        count += weight
+        elements += weight * sum(map(_size, op.outputs))
+    return execution.SINGLE_THREADED if elements <= MOST_ELEMENTS * count else ""
+
+
+@functools.cache
+def _has_other_devices() -> bool:
+    return len(tf.config.list_logical_devices()) > 1
+
+
+def _weighted_ops(graph: Any, weight: int) -> Iterator[tuple[Any, int]]:
+    if graph is None:
+        yield None, weight
+        return
+    for op in graph.get_operations():
+        if _CALLS.fullmatch(op.type):
+            for inner in graphs.functions_called_by(op):
+                yield from _weighted_ops(
+                    inner, weight * (_GUESSED_TRIPS if "While" in op.type else 1)
+                )
+        elif op.type not in ("Const", "Placeholder", "Identity", "NoOp"):
+            yield op, weight
+
+
+def _is_safe(op: Any) -> bool:
+    """An op that waits for another op of the same graph would wait for ever."""
+    if op.device and "/job:" in op.device and "localhost" not in op.device:
+        return False
+    return not graphs.is_stateful(op) or bool(_NEVER_BLOCKS.fullmatch(op.type))
+
+
+def _size(tensor: Any) -> int:
+    shape = tensor.shape
+    sizes = [None] * 3 if shape.rank is None else shape.as_list()
+    return math.prod(_GUESSED_SIZE if size is None else size for size in sizes)

@@ -166,6 +166,9 @@ def _is_ready(value: Any) -> bool:
         return type(value.item) in (forms.Tensor, forms.Composite)
     if scalars.kind_of(value) or type(value) in (int, Host, Deferred, Prefix, np.ndarray):
         return False
-    if isinstance(value, (list, tuple, dict)) and current().paths.find(value) is None:
+    if (node := current().paths.find(value)) and containers.is_container(value):
+        # State is returned as itself. An argument that is only passed through is a structure.
+        return not node.is_argument or id(value) in current().write_counts
+    if isinstance(value, (list, tuple, dict)):
         return all(map(_is_ready, dict.values(value) if isinstance(value, dict) else value))
     return isinstance(value, tf.Tensor) or not parts.is_dense(value)

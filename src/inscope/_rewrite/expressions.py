@@ -76,12 +76,18 @@ class Expressions(Emitter):
         return nodes.replace(node, value=operator(node, "spread", self.value(node.value)))
 
     def value_Tuple(self, node: ast.Tuple) -> ast.expr:
-        return nodes.pack(node, map(self.value, node.elts))
+        return nodes.pack(node, map(self.element, node.elts))
 
-    def value_List(self, node: ast.List | ast.Set) -> ast.expr:
+    def value_List(self, node: ast.List) -> ast.expr:
+        return operator(node, "new", nodes.replace(node, elts=list(map(self.element, node.elts))))
+
+    def value_Set(self, node: ast.Set) -> ast.expr:
         return operator(node, "new", nodes.replace(node, elts=list(map(self.value, node.elts))))
 
-    value_Set = value_List
+    def element(self, node: ast.expr) -> ast.expr:
+        if not isinstance(node, ast.Starred):
+            return self.value(node)
+        return nodes.replace(node, value=operator(node, "splice", self.value(node.value)))
 
     def value_Dict(self, node: ast.Dict) -> ast.expr:
         values = [
@@ -116,10 +122,10 @@ class Expressions(Emitter):
 
     def value_Call(self, node: ast.Call) -> ast.expr:
         callee = operator(node, "callee", self.value(node.func))
+        is_unzip = self._nonlocal_name(node.func) == "zip" and len(node.args) == 1
+        argument = self.element if is_unzip else self.value
         arguments = [
-            self.generator_argument(item)
-            if isinstance(item, ast.GeneratorExp)
-            else self.value(item)
+            self.generator_argument(item) if isinstance(item, ast.GeneratorExp) else argument(item)
             for item in node.args
         ]
         keywords = list(map(self._keyword, node.keywords))

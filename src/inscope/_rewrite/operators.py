@@ -143,7 +143,11 @@ class Operators:
         return "".join(parts)
 
     def spread(self, iterable: Any) -> Iterable[Any]:
-        """The operand of `*` in a call or a display."""
+        """The operand of `*` in a call or a set."""
+        return iterable  # type: ignore[no-any-return]
+
+    def splice(self, iterable: Any) -> Iterable[Any]:
+        """The operand of `*` in a list, a tuple or `zip(*rows)`, which need not count the items."""
         return iterable  # type: ignore[no-any-return]
 
     def mapping(self, mapping: Any) -> Any:

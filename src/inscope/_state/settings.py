@@ -6,138 +6,154 @@ import dataclasses
 import itertools
 import operator
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from inscope._context import PLAIN
 from inscope._state import containers
 
+LONGEST = 2_000
+"""A container with more items than this is guarded by its identity alone."""
 
-@dataclasses.dataclass(slots=True)
-class _Row:
+_flatten = itertools.chain.from_iterable
+_apply = operator.itemgetter.__call__
+
+
+def content_of(container: Any) -> list[Any]:
+    storage = containers.storage_of(container)
+    return list(dict.values(storage) if isinstance(storage, dict) else storage)
+
+
+def still_holds(container: Any, content: list[Any] | None) -> bool:
+    return content is None or list(map(id, content)) == list(map(id, content_of(container)))
+
+
+class _Column:
+    """Some attributes of each of some objects. All the loops over them run in C."""
+
+    def __init__(self, names_by_row: Sequence[Sequence[str]]) -> None:
+        self._present = [bool(names) for names in names_by_row]
+        # Given one name, `itemgetter` would not give a tuple.
+        self._getters = [operator.itemgetter(*n, *n[: len(n) == 1]) for n in names_by_row if n]
+
+    def rows(self, namespaces: list[Any]) -> Iterator[Any]:
+        return map(_apply, self._getters, itertools.compress(namespaces, self._present))
+
+
+@dataclasses.dataclass
+class Row:
     owner: weakref.ref[Any]
-    names: tuple[str, ...]
-    plain: Callable[[Any], Any]
-    values: Any
-    others: Callable[[Any], Any]
-    holders: Callable[[Any], Any] | None
-    ids: list[int]
+    plain: list[str]
+    """The attributes that are compared by value."""
+    objects: list[str]
+    sequences: list[str]
+    mappings: list[str]
     keys: frozenset[str]
-    size: int
-    mentioned: frozenset[str] | None
+    accepts: Callable[[str, Any], bool]
+    """Whether a new attribute leaves the trace valid."""
+
+    @staticmethod
+    def of(owner: Any, names: dict[str, bool], accepts: Callable[[str, Any], bool]) -> Row:
+        """`names` tells for each attribute whether its content is guarded, or its identity."""
+        row = Row(weakref.ref(owner), [], [], [], [], frozenset(vars(owner)), accepts)
+        for name, by_content in names.items():
+            value = vars(owner)[name]
+            if by_content:
+                (row.mappings if hasattr(value, "values") else row.sequences).append(name)
+            else:
+                (row.plain if type(value) in PLAIN and value == value else row.objects).append(name)
+        return row
 
 
-def _getter(names: list[str]) -> Callable[[Any], Any]:
-    """Always gives a tuple, which `itemgetter` does only for two names or more."""
-    return operator.itemgetter(*names, *names[: len(names) == 1]) if names else lambda _: ()
+class _Table:
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.references = [row.owner for row in rows]
+        self._plain = _Column([row.plain for row in rows])
+        self._objects = _Column([row.objects for row in rows])
+        self._sequences = _Column([row.sequences for row in rows])
+        self._mappings = _Column([row.mappings for row in rows])
+
+    def namespaces(self) -> list[Any]:
+        return list(map(vars, map(weakref.ref.__call__, self.references)))
+
+    def held(self, namespaces: list[Any]) -> Iterator[Any]:
+        mappings = map(operator.methodcaller("values"), _flatten(self._mappings.rows(namespaces)))
+        holders = itertools.chain(_flatten(self._sequences.rows(namespaces)), mappings)
+        return itertools.chain(_flatten(self._objects.rows(namespaces)), _flatten(holders))
+
+    def state(self, namespaces: list[Any]) -> tuple[list[int], list[Any]]:
+        return list(map(id, self.held(namespaces))), list(self._plain.rows(namespaces))
 
 
 class Settings:
-    LONGEST = 2_000
-    """A container with more items than this is guarded by its identity alone."""
-
-    def __init__(self) -> None:
-        self.rows: list[_Row] = []
-        self._kept: list[Any] = []
-        self._failed: _Row | None = None
-
-    @staticmethod
-    def content_of(container: Any) -> list[Any]:
-        return list(_items(container))
-
-    @staticmethod
-    def still_holds(value: Any, content: list[Any] | None) -> bool:
-        return content is None or list(map(id, content)) == list(map(id, _items(value)))
-
-    def add(self, owner: Any, attributes: dict[str, tuple[Any, Any]], mentioned: Any) -> None:
-        """`attributes` has each value and its content. A new attribute fails if it is `mentioned`."""
-        plain = [
-            name
-            for name, (value, _) in attributes.items()
-            if type(value) in PLAIN and value == value
-        ]
-        holders = [name for name, (_, content) in attributes.items() if content is not None]
-        others = [name for name in attributes if name not in plain and name not in holders]
-        values = {name: value for name, (value, _) in attributes.items()}
-        held = [*_getter(others)(values), *(i for c in _getter(holders)(values) for i in _items(c))]
-        self._kept += map(self._keep, held)
-        keys = frozenset(vars(owner))
-        self.rows.append(
-            _Row(
-                weakref.ref(owner),
-                tuple(plain),
-                _getter(plain),
-                _getter(plain)(values),
-                _getter(others),
-                _getter(holders) if holders else None,
-                list(map(id, held)),
-                keys,
-                len(keys),
-                mentioned,
-            )
-        )
+    def __init__(self, rows: list[Row]) -> None:
+        self._lost: list[int] = []
+        self._rows = [(row, _state_of(row)) for row in rows]
+        self._join_rows()
+        held = self._table.held(self._table.namespaces())
+        self._kept = [self._keep(value) for value in held]
 
     def _keep(self, value: Any) -> Any:
         """An id is sound only while its object lives."""
         if not type(value).__weakrefoffset__:
             return value
-        return weakref.ref(value, _note_loss(weakref.ref(self), id(value)))
+        settings, lost = weakref.ref(self), id(value)
+        return weakref.ref(value, lambda _: (alive := settings()) and alive._lost.append(lost))
+
+    def _join_rows(self) -> None:
+        self._table = _Table([row for row, _ in self._rows])
+        namespaces = self._table.namespaces()
+        self._state, self._sizes = self._table.state(namespaces), list(map(len, namespaces))
 
     def hold(self) -> bool:
-        for row in self.rows:
+        try:
+            namespaces = self._table.namespaces()
+        except TypeError:
+            return self._hold_row_by_row()  # An owner is gone.
+        if self._lost or list(map(len, namespaces)) != self._sizes:
+            return self._hold_row_by_row()
+        return self._table.state(namespaces) == self._state
+
+    def _hold_row_by_row(self) -> bool:
+        """An owner that is gone, and a new attribute that nothing reads, change no result."""
+        owners = [row.owner() for row, _ in self._rows]
+        self._rows = [
+            pair for pair, owner in zip(self._rows, owners, strict=True) if owner is not None
+        ]
+        if self._failure() is not None:
+            return False
+        self._lost = []
+        self._join_rows()
+        return True
+
+    def _failure(self) -> str | None:
+        lost = set(self._lost)
+        for row, (ids, values) in self._rows:
             owner = row.owner()
             if owner is None:
                 continue
-            self._failed, namespace = row, owner.__dict__
-            ids = list(map(id, row.others(namespace)))
-            if row.holders is not None:
-                ids += map(id, itertools.chain.from_iterable(map(_items, row.holders(namespace))))
-            if ids != row.ids or row.plain(namespace) != row.values:
-                return False
-            if len(namespace) != row.size and not _accepts_new_keys(row, namespace):
-                return False
-        return True
-
-    def forget(self, lost: int) -> None:
-        for row in self.rows:
-            if lost in row.ids:
-                row.ids = [0 if known == lost else known for known in row.ids]
+            namespace, label = vars(owner), type(owner).__name__
+            for name, value in zip(row.plain, _flatten(values), strict=False):
+                if (
+                    type(namespace.get(name)) not in PLAIN
+                    or namespace.get(name, not value) != value
+                ):
+                    return f"{label}.{name}"
+            added = [
+                name
+                for name in namespace.keys() - row.keys
+                if not row.accepts(name, namespace[name])
+            ]
+            if added or not namespace.keys() >= {*row.objects, *row.sequences, *row.mappings}:
+                return f"the attributes of {label}"
+            if not lost.isdisjoint(ids) or _state_of(row)[0] != ids:
+                return f"an object that {label} holds"
+        return None
 
     def __str__(self) -> str:
-        """Names the setting that differs, after `hold` has failed."""
-        row = self._failed
-        owner = row and row.owner()
-        if row is None or owner is None:
-            return "the settings of a library's object"
-        values = zip(row.names, row.values, strict=False)
-        name = next((n for n, value in values if vars(owner).get(n) is not value), "its contents")
-        return f"{type(owner).__name__}: {name}"
+        return self._failure() or "a setting of a library's object"
 
 
-def _note_loss(settings: weakref.ref[Settings], lost: int) -> Callable[[Any], None]:
-    return lambda _: alive.forget(lost) if (alive := settings()) else None
-
-
-def _items(container: Any) -> Any:
-    if type(container) is list:
-        return container
-    storage = containers.storage_of(container)
-    return dict.values(storage) if isinstance(storage, dict) else storage
-
-
-def _accepts_new_keys(row: _Row, namespace: dict[str, Any]) -> bool:
-    added = namespace.keys() - row.keys
-    if row.mentioned is None:
-        # Any attribute of a module may hold variables.
-        accepted = all(
-            type(namespace[name]) in PLAIN or _is_tensor(namespace[name]) for name in added
-        )
-    else:
-        accepted = row.mentioned.isdisjoint(added)
-    if accepted and row.mentioned is not None:
-        row.size = len(namespace)
-    return accepted
-
-
-def _is_tensor(value: Any) -> bool:
-    return type(value).__name__ == "EagerTensor"
+def _state_of(row: Row) -> tuple[list[int], list[Any]]:
+    table = _Table([row])
+    return table.state(table.namespaces())

@@ -174,10 +174,21 @@ def _range(*args: Any) -> Any:
 
 
 def _zip(*iterables: Any, strict: bool = False) -> Any:
+    if has_markers(iterables):
+        return _unzip(iterables)
     made = iteration.zipped(iterables, lambda *items: items, functools.partial(zip, strict=strict))
     if strict and type(made) is sources.Cursor:
         made.source.check_lengths()  # type: ignore[union-attr]
     return made
+
+
+def _unzip(rows: Any) -> Any:
+    """`zip(*rows)`, where only the graph knows the number of rows."""
+    current().check(
+        scalars.exact_tensor(sequences.truth(rows), bool), "`zip` gets no rows.", ValueError
+    )
+    columns = calls.call(prelude.columns, rows)
+    return iteration.iterate(columns)
 
 
 def _enumerate(iterable: Any, start: Any = 0) -> Any:

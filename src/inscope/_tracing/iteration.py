@@ -321,6 +321,10 @@ def unpack(value: Any, count: int, star: int | None) -> Any:
         return value
     if type(value) is Choice:
         return branches.split(value, lambda option: tuple(unpack(option, count, star)))
+    if star is not None and is_listed(value) and has_markers(sequences.opened(value)):
+        middle = sequences.get(value, slice(star, star + 1 - count or None))
+        before = [sequences.get(value, index) for index in range(star)]
+        return [*before, *middle, *(sequences.get(value, i) for i in range(star + 1 - count, 0))]
     source = None if _listed_form(value) else source_of(value)
     if source is None:
         return items_of(value) if _listed_form(value) else iterate(value)

@@ -14,9 +14,8 @@ import tensorflow as tf
 
 from inscope._compat import graphs, tensors, tracking
 from inscope._context import MISSING, current
-from inscope._state import containers, origins
+from inscope._state import containers, origins, settings
 from inscope._state.origins import Origin
-from inscope._state.settings import Settings
 from inscope._state.slots import ClassAttribute, Item, Slot
 from inscope._tracing import lifting, sequences, switch, twins
 from inscope._values import parts
@@ -168,7 +167,8 @@ class Library:
         owner = frame.f_locals.get("obj", owner) if owner is None else owner
         if not origins.packages_of(type(owner)) & origins.KERAS_PACKAGES:
             return False
-        if frame.f_code.co_name == "_maybe_build" and getattr(owner, "built", False):
+        is_built = any(vars(owner).get(name) for name in ("built", "_built"))
+        if is_built and frame.f_code.co_name in ("build", "_maybe_build"):
             return False
         if not current().journal.birth(owner):
             current().is_cacheable = False
@@ -201,8 +201,8 @@ class Library:
             self._stand_in_if_changing(adopted, name, value)
         elif containers.is_container(value):
             self._holders[id(value)] = (adopted.owner, name)
-            if len(storage := containers.storage_of(value)) <= Settings.LONGEST:
-                adopted.contents[name] = Settings.content_of(storage)
+            if len(storage := containers.storage_of(value)) <= settings.LONGEST:
+                adopted.contents[name] = settings.content_of(storage)
         elif callable(value):
             self.activate(value, 2)
 
@@ -255,8 +255,11 @@ class Library:
                 slot = Item(lifting.attributes_of(adopted.owner), name)
                 if not trace.journal.is_written(slot):
                     slot.set(adopted.before.get(name, MISSING))
-                    if value.graph is trace.graph:
+                    if value.graph is trace.graph and name not in self._bookkeeping():
                         trace.journal.write(slot, value)
+
+    def _bookkeeping(self) -> Any:
+        return current().memory.bookkeeping.union(*(e.bookkeeping for e in self._installed))
 
     def _old(self) -> list[_Adopted]:
         return [a for a in self._adopted.values() if not current().journal.birth(a.owner)]
@@ -267,32 +270,37 @@ class Library:
         if self._codes:
             for read, value in self._ambient:
                 trace.paths.guard("{0}() == {1}", read, value, label="the enclosing Keras call")
-        ignored = trace.memory.bookkeeping.union(*(e.bookkeeping for e in self._installed))
+        ignored = self._bookkeeping()
         names = {key: _names_in(code) - ignored for key, code in self._codes.items()}
-        everywhere, settings = frozenset().union(*names.values()), Settings()
-        for adopted in self._old():
-            if _is_plain_module(adopted.owner):
-                watched = {n for n, v in adopted.before.items() if not _is_data(v)} - _MODULE_OWN
-                settings.add(adopted.owner, self._steady(adopted, watched, set()), None)
-            else:
-                own = set().union(*(names[key] for key in adopted.mentioned))
-                watched = self._steady(adopted, everywhere & adopted.before.keys(), own)
-                settings.add(adopted.owner, watched, everywhere)
-        if settings.rows:
-            trace.paths.guard("{0}()", settings.hold, label=settings)
+        everywhere = frozenset().union(*names.values())
+        rows = [self._row(adopted, names, everywhere) for adopted in self._old()]
+        if rows:
+            guard = settings.Settings(rows)
+            trace.paths.guard("{0}()", guard.hold, label=guard)
 
-    def _steady(self, adopted: _Adopted, names: Any, own: set[str]) -> dict[str, tuple[Any, Any]]:
-        """The attributes to guard, with their contents. The operators have guarded the rest."""
+    def _row(self, adopted: _Adopted, names: Any, everywhere: frozenset[str]) -> settings.Row:
+        if _is_plain_module(adopted.owner):
+            watched = {
+                n for n, value in adopted.before.items() if not _is_data(value)
+            } - _MODULE_OWN
+            steady = self._steady(adopted, watched, set())
+            return settings.Row.of(adopted.owner, steady, lambda _, value: _is_data(value))
+        own = set().union(*(names[key] for key in adopted.mentioned))
+        steady = self._steady(adopted, everywhere & adopted.before.keys(), own)
+        return settings.Row.of(adopted.owner, steady, lambda name, _: name not in everywhere)
+
+    def _steady(self, adopted: _Adopted, names: Any, own: set[str]) -> dict[str, bool]:
+        """The attributes to guard, and whether by content. The operators have guarded the rest."""
         trace, namespace, steady = current(), vars(adopted.owner), {}
         for name in names:
             value, identity = adopted.before[name], Item(namespace, name).identity
             if identity in trace.write_sites or (identity in trace.read_sites and name not in own):
                 continue
-            content = adopted.contents.get(name)
             if id(containers.storage_of(value)) in trace.write_counts:
-                content = None
-            if namespace.get(name) is value and Settings.still_holds(value, content):
-                steady[name] = (value, content)
+                continue
+            content = adopted.contents.get(name)
+            if namespace.get(name) is value and settings.still_holds(value, content):
+                steady[name] = content is not None
             elif value is not MISSING:
                 self._note_unsteady(name)
         return steady

@@ -26,6 +26,7 @@ from inscope._tracing import (
     iteration,
     lifting,
     mappings,
+    sequences,
     statements,
     text,
 )
@@ -120,6 +121,9 @@ class Tracing(Operators):
 
     def spread(self, iterable: Any) -> Any:
         return iteration.items_of(iterable)
+
+    def splice(self, iterable: Any) -> Any:
+        return sequences.open_entries(iteration.entries_of(iterable))
 
     def mapping(self, mapping: Any) -> Any:
         if not mappings.is_mapping(mapping):

@@ -126,7 +126,7 @@ def _special_handlers() -> dict[int, Callable[..., Any]]:
 def handler(function: Any) -> Callable[..., Any]:
     """What stands in for a function that is not rewritten."""
     name = dotted_name(function)
-    is_trusted = origins.origin_of(function) is Origin.LIBRARY
+    is_trusted = origins.origin_of(function) in (Origin.LIBRARY, Origin.OURS)
     if is_trusted or origins.module_origin(name.rpartition(".")[0]) is Origin.LIBRARY:
         return functools.partial(foreign.call, function)
     handlers: dict[Rule, Callable[..., Any]] = {

@@ -198,3 +198,7 @@ def attribute_getter(*paths: str) -> Function:
 
 def as_tensors(items: Any, dtype: Any) -> list[Any]:
     return [tf.convert_to_tensor(item, dtype) for item in items]
+
+
+def columns(rows: Any) -> list[Any]:
+    return [tuple([row[index] for row in rows]) for index in range(len(rows[0]))]

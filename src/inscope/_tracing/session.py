@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -69,6 +70,10 @@ def recording(trace: Trace, graph: Any) -> Iterator[None]:
         stack.callback(setattr, thread, "trace", thread.trace)
         stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _DEEPEST_STACK))
+        if gc.isenabled():
+            # A collection would run finalizers, which the net would take for the program's code.
+            stack.callback(gc.enable)
+            gc.disable()
         thread.trace, trace.graph, trace.operators = trace, graph, operators.TRACING
         for patch in PATCHES:
             stack.enter_context(patch)

@@ -28,7 +28,7 @@ from inscope._values.forms import (
     common_spec,
     split_prefix,
 )
-from inscope._values.parts import is_symbolic, is_tensor, parts_of
+from inscope._values.parts import is_symbolic, is_tensor, leaves_of, parts_of
 from inscope._values.runs import Growth, Run, growth_of
 from inscope._values.standins import Choice, Deferred, Dynamic, Poison
 
@@ -121,7 +121,13 @@ class Describer:
         return Struct(parts[0], children)
 
     def _is_new(self, value: Any) -> bool:
-        return bool(current().journal.birth(containers.storage_of(value)) >= self.serial)
+        trace, storage = current(), containers.storage_of(value)
+        if type(storage) in (list, dict) and not trace.journal.birth(storage):
+            # Python made it with no operator, as it does for a starred target.
+            inner = (leaf.graph is self.graph for leaf in leaves_of(storage) if is_symbolic(leaf))
+            if trace.paths.find(storage) is None and any(inner):
+                trace.made(storage)
+        return bool(trace.journal.birth(storage) >= self.serial)
 
     def _entries(self, value: Entries) -> Items:
         prefix, entries = split_prefix(value)

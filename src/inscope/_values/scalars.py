@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat.execution import DTYPE_OF, SHAPE_OF, to_eager
+from inscope._compat.execution import DTYPE_OF, SHAPE_OF, number_to_eager, to_eager
 from inscope._context import PLAIN, Node, current
 from inscope._values.standins import Dynamic, Host, pin
 
@@ -20,6 +20,7 @@ _DTYPES = {
     str: tf.string,
     bytes: tf.string,
 }
+_QUICK = (tf.int32, tf.int64, tf.float32, tf.float64)
 _INT64_LIMIT = 2**62
 
 
@@ -74,13 +75,28 @@ def feed(value: Any, dtype: Any) -> Any:
     if type(value) is not Host:
         return tf.constant(value, dtype)
     trace = current()
-    node = trace.paths.call(to_eager, value.node, dtype, label=value.node.label)
-    if dtype is None:
-        guard_dtype(node)
+    node = _number_node(value.node, dtype)
+    if node is None:
+        node = trace.paths.call(to_eager, value.node, dtype, label=value.node.label)
+        if dtype is None:
+            guard_dtype(node)
     tensor = trace.feed(node, node.example.shape)
     if node.example.dtype.is_integer:
         trace.mark_relaxed(tensor)
     return tensor
+
+
+def _number_node(number: Node, dtype: Any) -> Node | None:
+    """The quick conversion of an int or a float, which is guarded to stay in the dtype's range."""
+    if type(number.example) not in (int, float, np.float64):
+        return None
+    paths, dtype = current().paths, to_eager(number.example, dtype).dtype
+    if dtype not in _QUICK or not dtype.min <= number.example <= dtype.max:
+        return None
+    limits = np.asarray(dtype.min).item(), np.asarray(dtype.max).item()
+    label = f"the range of {number.label}"
+    paths.guard("{1} <= {0} <= {2}", number, *limits, label=label, on_quantity=True)
+    return paths.call(number_to_eager, number, dtype.as_numpy_dtype, label=number.label)  # type: ignore[no-any-return]
 
 
 def guard_dtype(node: Node) -> None:

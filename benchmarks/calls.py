@@ -1,0 +1,65 @@
+"""The cost of a call, with and without state."""
+
+import functools
+
+import tensorflow as tf
+from harness import BASELINE, Workload
+
+import inscope
+
+
+def affine(x, y):
+    return x * y + 1.0
+
+
+class Meter:
+    def __init__(self):
+        self.count, self.mean = tf.constant(0.0), tf.constant(0.0)
+
+    def add(self, x):
+        self.count += 1
+        self.mean += (x - self.mean) / self.count
+        return self.mean
+
+
+class PythonCountMeter(Meter):
+    def __init__(self):
+        super().__init__()
+        self.count = 0
+
+
+class VariableMeter:
+    def __init__(self):
+        self.count, self.mean = tf.Variable(0.0), tf.Variable(0.0)
+
+    def add(self, x):
+        self.count.assign_add(1)
+        return self.mean.assign_add((x - self.mean) / self.count)
+
+
+def _stateless(compile_):
+    return functools.partial(compile_(affine), tf.ones([4]), tf.ones([4]))
+
+
+def _counter(cls, compile_):
+    meter, x = type(cls.__name__, (cls,), {"add": compile_(cls.add)})(), tf.constant(2.0)
+    return lambda: meter.add(x)
+
+
+def _counters(cls):
+    return {
+        BASELINE: lambda: _counter(VariableMeter, tf.function),
+        "inscope": lambda: _counter(cls, inscope.function),
+        "eager": lambda: _counter(cls, lambda function: function),
+    }
+
+
+def workloads():
+    stateless = {
+        BASELINE: lambda: _stateless(tf.function),
+        "inscope": lambda: _stateless(inscope.function),
+        "eager": lambda: _stateless(lambda function: function),
+    }
+    yield Workload("small stateless call", stateless, 0.20, rounds=100)
+    yield Workload("counter on self, a tensor", _counters(Meter), 0.25, rounds=100)
+    yield Workload("counter on self, a Python int", _counters(PythonCountMeter), 0.25, rounds=100)

@@ -1,0 +1,139 @@
+"""Loops that collect into lists, against the same loops written with TensorArrays."""
+
+import functools
+
+import tensorflow as tf
+from harness import BASELINE, Workload
+
+import inscope
+
+BATCH, WIDTH, LAYERS = 16, 32, 3
+
+
+def _random(shape, seed, scale=1.0):
+    return scale * tf.random.stateless_normal(shape, [seed, 0])
+
+
+def layered(kernels, inputs, over=tf.range):
+    states = [tf.zeros([BATCH, WIDTH]) for _ in kernels]
+    outputs = [[] for _ in kernels]
+    for t in over(inputs.shape[0]):
+        x = inputs[t]
+        for layer, kernel in enumerate(kernels):
+            x = states[layer] = tf.tanh(tf.concat([x, states[layer]], 1) @ kernel)
+            outputs[layer].append(x)
+    return tf.add_n([tf.reduce_mean(tf.stack(steps) ** 2) for steps in outputs])
+
+
+def layered_by_hand(kernels, inputs):
+    steps = inputs.shape[0]
+    rows = tf.TensorArray(tf.float32, steps, element_shape=[BATCH, WIDTH]).unstack(inputs)
+
+    def step(t, states, outputs):
+        x, new_states, written = rows.read(t), [], []
+        for kernel, state, output in zip(kernels, states, outputs, strict=True):
+            x = tf.tanh(tf.concat([x, state], 1) @ kernel)
+            new_states.append(x)
+            written.append(output.write(t, x))
+        return t + 1, new_states, written
+
+    states = [tf.zeros([BATCH, WIDTH]) for _ in kernels]
+    outputs = [tf.TensorArray(tf.float32, steps, element_shape=[BATCH, WIDTH]) for _ in kernels]
+    *_, outputs = tf.while_loop(
+        lambda t, *_: t < steps, step, (0, states, outputs), maximum_iterations=steps
+    )
+    return tf.add_n([tf.reduce_mean(output.stack() ** 2) for output in outputs])
+
+
+def reads_last(kernels, inputs):
+    outs = [tf.zeros([BATCH, WIDTH])]
+    for x in inputs:
+        outs.append(tf.tanh(tf.concat([x, outs[-1]], 1) @ kernels[0]))
+    return tf.reduce_mean(tf.stack(outs) ** 2)
+
+
+def reads_last_by_hand(kernels, inputs):
+    steps, state = inputs.shape[0], tf.zeros([BATCH, WIDTH])
+    rows = tf.TensorArray(tf.float32, steps, element_shape=[BATCH, WIDTH]).unstack(inputs)
+    outs = tf.TensorArray(tf.float32, steps + 1, element_shape=[BATCH, WIDTH]).write(0, state)
+    for t in tf.range(steps):
+        state = tf.tanh(tf.concat([rows.read(t), state], 1) @ kernels[0])
+        outs = outs.write(t + 1, state)
+    return tf.reduce_mean(outs.stack() ** 2)
+
+
+def with_gradient(loss_of, compile_, steps, layers=LAYERS):
+    kernels = [tf.Variable(_random([2 * WIDTH, WIDTH], seed, 0.1)) for seed in range(layers)]
+
+    def step(inputs):
+        with tf.GradientTape() as tape:
+            loss = loss_of(kernels, inputs)
+        return loss, tape.gradient(loss, kernels)
+
+    return functools.partial(compile_(step), _random([steps, BATCH, WIDTH], 9))
+
+
+def _attend(kernel, keys, x):
+    weights = tf.nn.softmax(tf.einsum("tbw,bw->bt", keys, x))
+    return tf.tanh(tf.concat([x, tf.einsum("bt,tbw->bw", weights, keys)], 1) @ kernel)
+
+
+def decode(kernel, x, steps):
+    cache, tokens = {"keys": x[None]}, []
+    for _ in tf.range(steps):
+        x = _attend(kernel, cache["keys"], x)
+        cache["keys"] = tf.concat([cache["keys"], x[None]], 0)
+        tokens.append(tf.reduce_max(x, 1))
+    return tf.stack(tokens)
+
+
+def decode_by_hand(kernel, x, steps):
+    keys, tokens = x[None], tf.TensorArray(tf.float32, steps, element_shape=[BATCH])
+    for t in tf.range(steps):
+        tf.autograph.experimental.set_loop_options(
+            shape_invariants=[(keys, tf.TensorShape([None, BATCH, WIDTH]))]
+        )
+        x = _attend(kernel, keys, x)
+        keys = tf.concat([keys, x[None]], 0)
+        tokens = tokens.write(t, tf.reduce_max(x, 1))
+    return tokens.stack()
+
+
+def _decoding(function):
+    kernel, start = _random([2 * WIDTH, WIDTH], 1, 0.1), _random([BATCH, WIDTH], 2)
+    return functools.partial(function, kernel, start, tf.constant(100))
+
+
+def _eagerly(function):
+    return function
+
+
+def _contenders(natural, by_hand, steps, layers=LAYERS, **options):
+    build = functools.partial(with_gradient, steps=steps, layers=layers)
+    return {
+        BASELINE: lambda: build(by_hand, tf.function(**options)),
+        "inscope": lambda: build(natural, inscope.function(strict=True, **options)),
+    }
+
+
+def workloads():
+    short = _contenders(layered, layered_by_hand, 200)
+    short["eager"] = lambda: with_gradient(layered, _eagerly, 200)
+    short["unrolled"] = lambda: with_gradient(
+        functools.partial(layered, over=range), tf.function, 200
+    )
+    yield Workload("layered loop, 200 steps", short, 0.85)
+    yield Workload(
+        "layered loop, 2,000 steps", _contenders(layered, layered_by_hand, 2000), 0.60, 10
+    )
+    under_xla = _contenders(layered, layered_by_hand, 200, jit_compile=True)
+    yield Workload("layered loop under XLA", under_xla, 1.05)
+    for steps in (400, 4000):
+        contenders = _contenders(reads_last, reads_last_by_hand, steps, layers=1)
+        yield Workload(f"loop that reads outs[-1], {steps:,} steps", contenders, rounds=10)
+    decoders = {
+        BASELINE: lambda: _decoding(tf.function(decode_by_hand)),
+        "inscope": lambda: _decoding(inscope.function(decode, strict=True)),
+        "eager": lambda: _decoding(decode),
+    }
+    yield Workload("decoding with a growing cache", decoders)
