@@ -1,0 +1,21 @@
+site_name: inscope
+site_description: Write TensorFlow as you would eagerly, and it runs the same in graph mode.
+theme:
+  name: readthedocs
+  # The highlighter is loaded from the network.
+  highlightjs: false
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - Start: index.md
+  - State: state.md
+  - Loops and branches: loops.md
+  - Keras: keras.md
+  - TensorFlow 1 models: tf1.md
+  - Distribution and export: distribution.md
+  - Refusals: refusals.md
+  - Differences from eager: differences.md
+  - Reference: reference.md
+  - Performance: performance.md
+  - Architecture: architecture.md
