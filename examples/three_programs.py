@@ -5,8 +5,10 @@ needs the `keras2` extra.
 """
 
 import os
+import warnings
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import numpy as np
 import tensorflow as tf
@@ -95,6 +97,7 @@ def in_plain_tensorflow(program):
 
 
 def main():
+    warnings.filterwarnings("ignore", "Even though")  # tf.data, on being asked to run eagerly
     for program in (counter, tensor_arrays, cell_loss):
         expected, plain = eagerly(program), in_plain_tensorflow(program)
         with inscope.enable(strict=True):

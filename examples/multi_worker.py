@@ -1,0 +1,94 @@
+"""Two worker processes train a cell that calls `add_loss`, under MultiWorkerMirroredStrategy.
+
+They talk over loopback. Each must end with the weights that eager training gives in one process.
+The model is written for Keras 2, so from TensorFlow 2.16 on it needs the `keras2` extra.
+"""
+
+import contextlib
+import json
+import multiprocessing
+import os
+import socket
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+import numpy as np
+import tensorflow as tf
+
+import inscope
+
+try:
+    import tf_keras as keras
+except ImportError:
+    import keras
+
+WORKERS, PATIENCE_SECONDS = 2, 300
+
+
+class QuietCell(keras.layers.Layer):
+    state_size = 4
+
+    def __init__(self):
+        super().__init__()
+        self.mix = keras.layers.Dense(self.state_size, activation="tanh")
+
+    def call(self, inputs, states):
+        state = self.mix(tf.concat([inputs, states[0]], axis=-1))
+        self.add_loss(0.1 * tf.reduce_mean(tf.square(state)))
+        return state, [state]
+
+
+class Model(keras.Model):
+    def __init__(self):
+        super().__init__()
+        self.rnn, self.head = keras.layers.RNN(QuietCell()), keras.layers.Dense(1)
+
+    def call(self, inputs):
+        return self.head(self.rnn(inputs))
+
+
+def train(strategy, run_eagerly=False):
+    """Returns the loss of each epoch, and the weights at the end."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=[16, 5, 2]).astype(np.float32)
+    batches = tf.data.Dataset.from_tensor_slices((x, x[:, -1, :1])).batch(8)
+    with strategy.scope():
+        model = Model()
+        model(x[:1])
+        model.set_weights([rng.normal(0, 0.5, weight.shape) for weight in model.weights])
+        model.compile(keras.optimizers.SGD(0.1), "mse", run_eagerly=run_eagerly)
+    return model.fit(batches, epochs=3, verbose=0).history["loss"], model.get_weights()
+
+
+def work(index, addresses):
+    task = {"type": "worker", "index": index}
+    os.environ["TF_CONFIG"] = json.dumps({"cluster": {"worker": addresses}, "task": task})
+    strategy = tf.distribute.MultiWorkerMirroredStrategy()
+    assert strategy.num_replicas_in_sync == WORKERS
+    inscope.enable(strict=True)
+    return train(strategy)
+
+
+def free_addresses():
+    with contextlib.ExitStack() as stack:
+        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(WORKERS)]
+        return [f"127.0.0.1:{server.getsockname()[1]}" for server in held]
+
+
+def main():
+    addresses = free_addresses()
+    with multiprocessing.get_context("spawn").Pool(WORKERS) as pool:
+        pending = [pool.apply_async(work, (index, addresses)) for index in range(WORKERS)]
+        losses, weights = train(tf.distribute.get_strategy(), run_eagerly=True)
+        results = [result.get(PATIENCE_SECONDS) for result in pending]
+
+    print("one process, eager:", np.round(losses, 4))
+    for index, (worker_losses, worker_weights) in enumerate(results):
+        print(f"worker {index}, compiled:", np.round(worker_losses, 4))
+        for found, expected in zip(worker_weights, weights, strict=True):
+            np.testing.assert_allclose(found, expected, atol=1e-5)
+    print("Each worker has the weights of eager training.")
+
+
+if __name__ == "__main__":
+    main()
