@@ -22,6 +22,7 @@ run_eagerly_flag = eager_function_run
 CONVERTED_CALL = (autograph, "converted_call")
 TRACE_CONCRETE = "_get_concrete_function_garbage_collected"
 LIST_CONCRETE = "_list_all_concrete_functions"
+TRACING_OPTIONS = "_generate_tracing_options"
 CLONE = "_clone"
 
 
@@ -127,3 +128,17 @@ def forget_first_trace(function: Any) -> None:
 def is_of_dataset(function: Any) -> bool:
     """Whether `tf.data` made the function, which is then a graph in eager mode as well."""
     return "_tf_data_function" in function._attributes
+
+
+def through_autograph_hook(function: Any, traced: Any, hook: Any) -> Any:
+    """Makes a function with `autograph=False` pass by `hook(call, traced, args, kwargs)` too."""
+    if function._autograph:
+        return traced
+
+    def call_plainly(target: Any, args: Any, kwargs: Any) -> Any:
+        return target(*args, **kwargs)
+
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        return hook(call_plainly)(traced, args, kwargs)
+
+    return tf_decorator.make_decorator(traced, wrapper)

@@ -23,6 +23,7 @@ from tensorflow.python.ops import (
 WHILE_LOOP = (while_v2, "while_loop")
 COND = (cond_v2, "cond_v2")
 CASE = (cond_v2, "indexed_case")
+UNUSED_INPUT = (cond_v2, "_create_dummy_input")
 CONSTANT = (constant_op, "_constant_impl")
 REPLICA_THREAD = mirrored_run._MirroredReplicaThread
 
@@ -193,3 +194,21 @@ def functions_called_by(op: Any) -> list[Any]:
 
 def is_stateful(op: Any) -> bool:
     return bool(op._is_stateful)
+
+
+def eager_twin(unread: Any) -> Any:
+    """What `assign` returns eagerly, which reads the variable only when it is used."""
+    twin = object.__new__(type(unread))
+    vars(twin).update(vars(unread), _parent_op=None, _graph_element=None, _in_graph_mode=False)
+    return twin
+
+
+def with_handle_data(stock: Any) -> Any:
+    """A branch's stand-in for a variable that it does not use needs the variable's shape too."""
+
+    def create(graph: Any, template: Any) -> Any:
+        dummy = stock(graph, template)
+        handle_data_util.copy_handle_data(template, dummy)
+        return dummy
+
+    return create

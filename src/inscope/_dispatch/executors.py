@@ -20,7 +20,7 @@ MOST_ELEMENTS = 8_000
 """Above this mean size of an op's output, running ops side by side is worth its cost."""
 _GUESSED_SIZE = 32
 _GUESSED_TRIPS = 50
-_CALLS = re.compile(r"(Stateless)?(While|If|Case)|(Stateful)?PartitionedCall")
+_LOOPS = ("While", "StatelessWhile")
 _NEVER_BLOCKS = re.compile(
     r".*Variable.*|Resource.*|.*Random.*|Rng.*|TruncatedNormal|Multinomial|Assert|PrintV2"
     r"|IteratorGetNext.*|CheckNumerics.*|LookupTable.*"
@@ -51,17 +51,20 @@ def _weighted_ops(graph: Any, weight: int) -> Iterator[tuple[Any, int]]:
         yield None, weight
         return
     for op in graph.get_operations():
-        if _CALLS.fullmatch(op.type):
+        if op.type in _LOOPS:
             for inner in graphs.functions_called_by(op):
-                yield from _weighted_ops(
-                    inner, weight * (_GUESSED_TRIPS if "While" in op.type else 1)
-                )
+                yield from _weighted_ops(inner, weight * _GUESSED_TRIPS)
         elif op.type not in ("Const", "Placeholder", "Identity", "NoOp"):
             yield op, weight
 
 
 def _is_safe(op: Any) -> bool:
-    """An op that waits for another op of the same graph would wait for ever."""
+    """An op that waits for another op of the same graph would wait for ever.
+
+    So may a branch or a call, which holds its thread while it waits for one from the pool.
+    """
+    if graphs.functions_called_by(op):
+        return False
     if op.device and "/job:" in op.device and "localhost" not in op.device:
         return False
     return not graphs.is_stateful(op) or bool(_NEVER_BLOCKS.fullmatch(op.type))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import random
 from typing import Any
 
 from inscope._compat import execution, tensors
-from inscope._context import MISSING, PLAIN, current
+from inscope._context import MISSING, PLAIN, current, refuse
 from inscope._state.slots import Content
 from inscope._tracing import lifting
 from inscope._tracing.trace import Restart
@@ -20,7 +21,8 @@ def guard_strategy() -> None:
 def note_written() -> None:
     trace = current()
     trace.written_owners += [slot.owner for slot in trace.journal.written()]
-    trace.written_owners += [container for container, _, _ in trace.pending_stores.values()]
+    trace.written_owners += [members for members, _ in trace.set_flags.values()]
+    trace.written_owners += [container for container, _ in trace.pending_stores.values()]
 
 
 def add() -> None:
@@ -32,6 +34,8 @@ def add() -> None:
     trace.library.guard_settings()
     if trace.unsteady:
         trace.memory.changed, trace.is_cacheable = trace.unsteady, False
+    if random.getstate() != trace.random_state:
+        trace.is_cacheable = False  # A library has drawn a seed, as it would on every call.
     note_written()
     trace.paths.keep_apart(trace.written_owners)
 
@@ -71,6 +75,10 @@ def _guard_backward_reads() -> None:
         return
     paths = trace.paths
     paths.guard("{0}() is {1}", execution.no_tape, trace.has_no_tape, label="the gradient tape")
+    if trace.backward_writes and not trace.has_no_tape:
+        refuse(
+            "callback-state", "A custom gradient changes Python state.", trace.backward_writes[0]
+        )
     for slot in () if trace.has_no_tape else trace.backward_reads:
         if type(slot) is Content or trace.journal.is_written(slot):
             continue

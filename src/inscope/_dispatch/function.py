@@ -21,6 +21,7 @@ _CALLER = "_inscope_caller"
 _stock = types.SimpleNamespace(
     call=functions.Function.__call__,
     count=functions.Function.experimental_get_tracing_count,
+    options=getattr(functions.Function, functions.TRACING_OPTIONS),
     trace=getattr(functions.Function, functions.TRACE_CONCRETE),
     list=getattr(functions.Function, functions.LIST_CONCRETE),
 )
@@ -83,9 +84,15 @@ def _list_concrete(self: Any) -> Any:
     return _stock.list(self)
 
 
+def _tracing_options(self: Any, traced: Any, *args: Any) -> Any:
+    traced = functions.through_autograph_hook(self, traced, guest.converted_call)
+    return _stock.options(self, traced, *args)
+
+
 _METHODS: dict[str, Callable[..., Any]] = {
     "__call__": _call,
     "experimental_get_tracing_count": _tracing_count,
+    functions.TRACING_OPTIONS: _tracing_options,
     functions.TRACE_CONCRETE: _trace_concrete,
     functions.LIST_CONCRETE: _list_concrete,
 }

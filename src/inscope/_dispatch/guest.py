@@ -56,7 +56,7 @@ def hosted(function: Any, trace_as_stock: Callable[[], Any]) -> Any:
         return trace_as_stock()
 
 
-def _converted_call(stock: Any) -> Callable[..., Any]:
+def converted_call(stock: Any) -> Callable[..., Any]:
     def hook(function: Any, args: Any, kwargs: Any, *rest: Any, **options: Any) -> Any:
         if switch.is_tracing():
             return _call(function, args, kwargs)
@@ -73,7 +73,7 @@ def _converted_call(stock: Any) -> Callable[..., Any]:
     return hook
 
 
-PATCH = Patch(*functions.CONVERTED_CALL, _converted_call)
+PATCH = Patch(*functions.CONVERTED_CALL, converted_call)
 session.PATCHES.append(PATCH)
 
 

@@ -16,7 +16,7 @@ from inscope._dispatch import runtime
 from inscope._dispatch.source import Source, indented, tuple_of
 from inscope._state import containers
 from inscope._state.slots import Entries, Item, Slot
-from inscope._tracing import members, sources, tensor_arrays
+from inscope._tracing import key_order, members, set_members, sources, tensor_arrays
 from inscope._values import choices, parts, scalars
 from inscope._values.runs import Marker, Prefix, Run
 from inscope._values.standins import Choice, Deferred, Dynamic, Host, Poison
@@ -77,7 +77,7 @@ class Rebuild:
 
     def _tensor(self, tensor: Any) -> str:
         if graphs.is_unread_variable(tensor):
-            return self.output(tf.convert_to_tensor(tensor))
+            return self.source.name_for(graphs.eager_twin(tensor))
         if not parts.is_symbolic(tensor):
             return self.source.name_for(tensor)
         mask, expression = tensors.mask_of(tensor), self.output(tensor)
@@ -115,6 +115,11 @@ class Rebuild:
 
     def _shape(self, value: members.Shape) -> str:
         return self.source.call(tf.TensorShape, self.entries(value))
+
+    def flags_of(self, members: Any) -> str:
+        return self(
+            tuple((item, flag.get()) for item, flag in set_members.flags_of(members).items())
+        )
 
     def entries(self, entries: Sequence[Any]) -> str:
         """A list of the items that `entries` stand for."""
@@ -169,10 +174,15 @@ class Rebuild:
 
         if recipe.slots is None:
             return self._once(value, lambda: source.call(recipe.assemble, listed()))
+
+        def fill(made: str) -> str:
+            filled, stamps = source.call(recipe.fill, made, listed()), key_order.stamps_of(value)
+            if set_members.flags_of(value):
+                return source.call(set_members.apply, filled, self.flags_of(value))
+            return source.call(key_order.reorder, filled, self(tuple(stamps))) if stamps else filled
+
         blank = source.call(recipe.make, *map(source.name_for, recipe.fixed))
-        return self._once(
-            value, lambda: blank, lambda made: source.call(recipe.fill, made, listed())
-        )
+        return self._once(value, lambda: blank, fill)
 
     def _once(self, value: Any, make: Any, fill: Any = None) -> str:
         """An object is made when it is first needed, and before its content, which allows cycles."""

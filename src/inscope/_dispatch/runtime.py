@@ -41,13 +41,15 @@ def stack_or_empty(stack: Any) -> Any:
     return stack if stack.shape[0] else tf.stack([])
 
 
-def as_tensors(value: Any) -> Any:
-    """A result as `tf.function` returns it."""
+def as_tensors(value: Any, state: Sequence[Any] = ()) -> Any:
+    """A result as `tf.function` returns it, but for the containers that are the program's state."""
+    if any(value is container for container in state):
+        return value
     if isinstance(value, _CONVERTED) and type(value).__module__ in ("builtins", "numpy"):
         return tf.convert_to_tensor(value)
     if parts.is_dense(value) and not isinstance(value, tf.Tensor):
         return tf.convert_to_tensor(value)
-    return _within(value, as_tensors)
+    return _within(value, lambda item: as_tensors(item, state))
 
 
 def as_arguments(value: Any) -> Any:

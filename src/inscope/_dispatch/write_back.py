@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import types
 from collections.abc import Callable
@@ -10,16 +11,16 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat import tracking
-from inscope._context import MISSING, current
+from inscope._compat import graphs, tracking
+from inscope._context import MISSING, Node, current
 from inscope._dispatch import runtime
 from inscope._dispatch.rebuild import Rebuild
-from inscope._dispatch.source import Source
+from inscope._dispatch.source import Source, tuple_of
 from inscope._state import containers
 from inscope._state.journal import keys_of
 from inscope._state.slots import Content, Item, Slot, assign, sequence_base
-from inscope._tracing import arrays, effects, exits, lifting, tensor_arrays
-from inscope._values import choices, forms, parts, scalars
+from inscope._tracing import arrays, effects, exits, key_order, lifting, set_members, tensor_arrays
+from inscope._values import choices, parts, scalars
 from inscope._values.runs import Prefix, Run
 from inscope._values.standins import Choice, Deferred, Host
 
@@ -37,10 +38,12 @@ class WriteBack:
         return self.rebuild.outputs
 
     def returning(self, result: Any) -> list[str]:
-        expression = self.rebuild(result)
-        if not _is_ready(result):
-            expression = self.source.call(runtime.as_tensors, expression)
-        return self._lines(expression, "return {}".format)
+        result, state = _read_now(result), []
+        if _is_ready(result, state):
+            return self._lines(self.rebuild(result), "return {}".format)
+        kept = tuple_of(node.name for node in state)
+        convert = functools.partial(self.source.call, runtime.as_tensors)
+        return self._lines(self.rebuild(result), lambda value: f"return {convert(value, kept)}")
 
     def raising(self, error: BaseException) -> list[str]:
         """Raises an exception like `error`, from what appears to be the user's own line."""
@@ -61,9 +64,16 @@ class WriteBack:
         for slot in _in_order(trace.journal.written()):
             if (owner := lifting.owner_node(slot.owner)) is not None:
                 self._store(slot, owner.name)
-        for container, key, value in trace.pending_stores.values():
-            owner = trace.paths.find(container).name
-            self._stores.append(f"{owner}[{key.node.name}] = {self._computed(self.rebuild(value))}")
+        for container, stores in trace.pending_stores.values():
+            self._store_by_changing_keys(container, stores)
+        for owner in {id(slot.owner): slot.owner for slot in trace.journal.written()}.values():
+            if (node := trace.paths.find(owner)) and (stamps := key_order.stamps_of(owner)):
+                listed = self._computed(self.rebuild(tuple(stamps)))
+                self._stores.append(self.source.call(key_order.reorder, node.name, listed))
+        for members, _ in trace.set_flags.values():
+            if node := trace.paths.find(members):
+                flags = self._computed(self.rebuild.flags_of(members))
+                self._stores.append(self.source.call(set_members.apply, node.name, flags))
         if trace.effects:
             recorded = self._computed(self.rebuild.entries(trace.effects))
             self._stores.append(self.source.call(effects.replay, recorded))
@@ -99,7 +109,20 @@ class WriteBack:
             self._stores.append(source.call(tensor_arrays.refill, owner, self.rebuild(slot.get())))
         else:
             self._store_value(slot, owner)
-        wrapper = current().wrappers.get(id(slot.owner))
+        self._resync(slot.owner, appended)
+
+    def _store_by_changing_keys(self, container: Any, stores: list[tuple[Any, Any]]) -> None:
+        owner, source = current().paths.find(container).name, self.source
+        for key, value in stores:
+            operands = owner, self.rebuild(key), self._computed(self.rebuild(value))
+            if isinstance(container, list):
+                self._stores.append(source.call(list.__setitem__, *operands))
+            else:
+                self._stores.append(source.call(assign, source.name_for(Item), *operands))
+        self._resync(container, "None")
+
+    def _resync(self, storage: Any, appended: str) -> None:
+        source, wrapper = self.source, current().wrappers.get(id(storage))
         resync = containers.WRAPPERS[type(wrapper)].resync if wrapper is not None else None
         if resync is not None:
             self._stores.append(source.call(resync, self.rebuild(wrapper), appended))
@@ -157,18 +180,31 @@ def _in_order(slots: list[Slot]) -> list[Slot]:
     )
 
 
-def _is_ready(value: Any) -> bool:
-    """Whether a result holds nothing that must become a tensor."""
+def _read_now(result: Any) -> Any:
+    """The result of an assignment is read in the graph, which is quicker than after it."""
+    if type(result) is tuple and any(map(graphs.is_unread_variable, result)):
+        return tuple(map(_read_now, result))
+    return tf.convert_to_tensor(result) if graphs.is_unread_variable(result) else result
+
+
+def _is_ready(value: Any, state: list[Node]) -> bool:
+    """Whether a result holds nothing that must become a tensor. Lists the state that is in it."""
     value = choices.narrow(value)
-    if type(value) is Choice:
-        return all(map(_is_ready, value.options.values()))
     if type(value) is Run:
-        return type(value.item) in (forms.Tensor, forms.Composite)
+        return not value.item.holds_numbers()
     if scalars.kind_of(value) or type(value) in (int, Host, Deferred, Prefix, np.ndarray):
         return False
+    storage = containers.storage_of(value)
     if (node := current().paths.find(value)) and containers.is_container(value):
         # State is returned as itself. An argument that is only passed through is a structure.
-        return not node.is_argument or id(value) in current().write_counts
-    if isinstance(value, (list, tuple, dict)):
-        return all(map(_is_ready, dict.values(value) if isinstance(value, dict) else value))
+        if node.is_argument and id(storage) not in current().write_counts:
+            return False
+        state.append(node)
+        return True
+    if type(value) is Choice or isinstance(storage, (list, tuple, dict)):
+        held = value.options if type(value) is Choice else storage
+        verdicts = [
+            _is_ready(item, state) for item in (held.values() if isinstance(held, dict) else held)
+        ]
+        return all(verdicts)
     return isinstance(value, tf.Tensor) or not parts.is_dense(value)

@@ -11,6 +11,7 @@ from inscope._rewrite.control_flow import ControlFlow
 from inscope._rewrite.emitter import FunctionName, Unit
 from inscope._rewrite.lowering import ITERABLE, comprehension_body, lower
 from inscope._rewrite.nodes import operator
+from inscope._rewrite.pushing import SINK, pushing_body
 from inscope._rewrite.source import first_line
 from inscope._rewrite.summary import Comprehension
 from inscope._rewrite.variables import Variables
@@ -40,6 +41,7 @@ class FunctionTranslator(ControlFlow):
         """`signature` is used as it is, and `body` is translated."""
         self._signature = signature
         self._docstring = body[:1] if _is_docstring(body[0]) else []
+        self._pushing = pushing_body(body) if unit.summarizer.of_all(body).yields else None
         self._body = lower(body, unit.fresh)
         self._inner_prefix = name.qualified + ".<locals>."
         super().__init__(unit, name, Variables(unit.summarizer, signature, self._body))
@@ -50,6 +52,8 @@ class FunctionTranslator(ControlFlow):
         """The translated function, under a generated name that the linker replaces."""
         where = nodes.header(node) if isinstance(node, ast.stmt) else node
         self._prologue(where, free_variables)
+        if self._pushing is not None:
+            self._offer_pushing(node, where)
         self.run(self._body)
         if not self.variables.is_generator and not (
             self.output and isinstance(self.output[-1], ast.Return)
@@ -75,6 +79,16 @@ class FunctionTranslator(ControlFlow):
         if variables.shared or any(packs):
             shared = nodes.cells(where, variables.shared)
             self.emit(nodes.discard(operator(where, "enter", shared, *filter(None, packs))))
+
+    def _offer_pushing(self, node: ast.stmt | ast.expr, where: ast.AST) -> None:
+        names = [parameter.arg for parameter in nodes.all_parameters(self._signature)]
+        signature = nodes.parameters(where, *names, SINK)
+        inner = FunctionTranslator(self.unit, self.name, signature, self._pushing or [])
+        inner.receiver, inner._inner_prefix = self.receiver, self._inner_prefix
+        definition = inner.define(node)
+        arguments = [*(nodes.read(where, name) for name in names), operator(where, "sink")]
+        run = nodes.give(nodes.call(where, nodes.read(where, definition.name), *arguments))
+        self.emit(nodes.at(where, ast.If(operator(where, "is_driven"), [definition, run], [])))
 
     def _inner_name(self, name: str) -> FunctionName:
         is_global = self.mangle(name) in self.variables.globals

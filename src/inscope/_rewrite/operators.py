@@ -216,6 +216,13 @@ class Operators:
     def iterate(self, iterable: Any) -> Iterator[Any]:
         return iter(iterable)
 
+    def is_driven(self) -> bool:
+        """Starts a generator. If true, it gives its items to `sink()` and yields none."""
+        return False
+
+    def sink(self) -> Callable[[Any], Any]:
+        raise RuntimeError("No generator is driven.")
+
     def jumped(self, signal: Any) -> bool:
         """Whether a `finally` block ended in a jump, which then replaces any exception."""
         return signal is not None

@@ -60,7 +60,7 @@ def change(array: Any, function: Callable[..., Any], *args: Any) -> None:
         return
     if len(trace.journal.regions) > 1:
         refuse("cannot-carry", "A NumPy array is changed in a tensor loop or branch.")
-    if array.example.base is not None and array.origin is None or _is_viewed(array):
+    if _is_viewed(array):
         refuse("cannot-carry", "This changes a NumPy array that shares memory with another.")
     changed = scalars.host_call(_on_copy, function, array, *arguments)
     if array.origin is not None:

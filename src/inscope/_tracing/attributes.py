@@ -81,7 +81,7 @@ def get_plainly(owner: Any, name: str, default: Any = MISSING) -> Any:
         found = vars(owner).get(name, MISSING)
         if found is MISSING or callable(found) or type(found) in (*_FIXTURES, tf.DType):
             return getattr(owner, name)
-    if cls in PLAIN or _is_opaque(owner):
+    if cls in PLAIN or (_is_opaque(owner) and not _is_added(owner, name)):
         return members.of_library_object(owner, name)
     if name == "__dict__" and cls.__dictoffset__:
         return lifting.attributes_of(owner)
@@ -118,6 +118,12 @@ def _is_opaque(owner: Any) -> bool:
         return True
     in_core = origins.module_of(cls).startswith("tensorflow.") and cls is not tf.Module
     return in_core and origins.origin_of(cls) is Origin.LIBRARY and not members.is_holder(owner)
+
+
+def _is_added(owner: Any, name: str) -> bool:
+    """Whether `name` is a public attribute on an old object, as one that the user has put there."""
+    is_old = current().paths.find(owner) is not None
+    return is_old and not name.startswith("_") and name in getattr(owner, "__dict__", ())
 
 
 def _is_data_descriptor(value: Any) -> bool:

@@ -11,15 +11,15 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import graphs
-from inscope._context import MISSING, current, refuse
+from inscope._context import MISSING, PLAIN, current, refuse
 from inscope._state.journal import Region
 from inscope._state.slots import Slot
 from inscope._tracing import carrying, exits
 from inscope._tracing.trace import Unreachable
 from inscope._values import choices, parts, scalars
-from inscope._values.forms import Form, Union
+from inscope._values.forms import Form, Union, with_tails
 from inscope._values.lattice import Describer, Shared, join_all
-from inscope._values.standins import Choice, Dynamic, Poison
+from inscope._values.standins import Choice, Dynamic, Host, Poison
 
 RECURSION_LIMIT = 16
 _RESULT = "result"
@@ -30,6 +30,8 @@ class Arm:
     run: Callable[[], Any]
     facts: tuple[Any, Sequence[int]] | None = None
     """A tag, and the options that it can have in this arm."""
+    may_be_invalid: bool = True
+    """Whether the arm is for a placeholder value such as None, on which eager code fails too."""
     region: Region | None = None
     values: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
     """What leaves the arm, by the identity of its slot."""
@@ -52,6 +54,7 @@ class Fork:
     """Whether TensorFlow itself carries the arms' results, as for `tf.cond`."""
     checks_errors: bool = False
     """Whether an arm that raises is taken to be unreachable, which the graph then checks."""
+    leaves_xla: bool = False
     slots: dict[Hashable, Slot] = dataclasses.field(default_factory=dict)
     forms: dict[Hashable, Form] = dataclasses.field(default_factory=dict)
     has_leaves: bool = False
@@ -94,7 +97,7 @@ class Fork:
             except (Exception, Unreachable) as error:
                 if self.is_raw:
                     exits.leave_raw(error)
-                arm.error = exits.leave(error, self.checks_errors)
+                arm.error = exits.leave(error, self.checks_errors and arm.may_be_invalid)
                 return ()
             for slot, value in region.changes():
                 self.slots[slot.identity], arm.values[slot.identity] = slot, value
@@ -115,6 +118,9 @@ class Fork:
         with self.outer.as_default():
             for key in dict.fromkeys(key for forms in described for key in forms):
                 self.forms[key] = join_all(forms[key] for forms in described if key in forms)
+                if self.leaves_xla:
+                    as_stacks = functools.partial(dataclasses.replace, as_stacks=True)
+                    self.forms[key] = with_tails(self.forms[key], as_stacks)
 
     def _describe(self, arm: Arm) -> dict[Hashable, Form]:
         """An object with two references keeps its identity, and its slots are carried instead."""
@@ -187,11 +193,19 @@ def choose(
 def split(choice: Choice, use: Callable[[Any], Any], scope: Any = None) -> Any:
     """`use(option)` for whichever option the graph picks."""
     indexes = list(choice.options)
-    arms = [Arm(functools.partial(use, choice.options[i]), (choice.tag, [i])) for i in indexes]
+    arms = [
+        Arm(functools.partial(use, option), (choice.tag, [index]), _is_placeholder(option))
+        for index, option in choice.options.items()
+    ]
     fork = Fork(arms, scope, checks_errors=True)
     result = fork.run(lambda fns: choices.switch(choice.tag, dict(zip(indexes, fns, strict=True))))
     _settle_errors(arms, lambda index: tf.not_equal(choice.tag, indexes[index]))
     return result
+
+
+def _is_placeholder(value: Any) -> bool:
+    is_empty = type(value) in (list, tuple, dict) and not value
+    return is_empty or value is MISSING or type(value) in (*PLAIN, Dynamic, Host)
 
 
 def present(value: Any, on_missing: Callable[[], Any], may_fail: bool = True) -> Any:
@@ -221,9 +235,24 @@ def resolve(value: Any) -> Any:
         return value
     value = choices.narrow(value)
     options = choices.options_of(value)
-    if type(value) is Choice and all(parts.is_tensor(o) or _is_number(o) for o in options):
-        return merged(value, copy_objects=False)
-    return value
+    if type(value) is not Choice or not all(parts.is_dense(o) or _is_number(o) for o in options):
+        return value
+    if any(map(parts.is_dense, options)) and not any(map(parts.is_tensor, options)):
+        return value  # Variables, which may be assigned to.
+    return _merged_once(value)
+
+
+def _merged_once(choice: Choice) -> Any:
+    """A tape must see the same tensor at each use."""
+    trace, graph = current(), graphs.default_graph()
+    key = (id(choice.tag), *map(id, choice.options.values()))
+    known, result, _ = trace.merged.get(key, (None, None, None))
+    if known is None or not graphs.is_within(graph, known):
+        read = choices.mapped(choice, lambda o: tf.convert_to_tensor(o) if parts.is_dense(o) else o)
+        result = merged(read, copy_objects=False)
+        result = choice if type(result) is Choice else result
+        trace.merged[key] = graph, result, choice
+    return result
 
 
 def _is_number(value: Any) -> bool:

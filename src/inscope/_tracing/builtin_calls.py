@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import copy
 import functools
+import heapq
 import itertools
 import math
 import operator
@@ -27,6 +28,7 @@ from inscope._tracing import (
     expressions,
     iteration,
     lifting,
+    list_methods,
     mappings,
     members,
     prelude,
@@ -40,6 +42,8 @@ from inscope._tracing.trace import Handler
 from inscope._values import arithmetic, choices, parts, scalars
 from inscope._values.runs import Run, has_markers
 from inscope._values.standins import ARITHMETIC, COMPARISONS, Choice, Deferred, Dynamic, Host
+
+_REORDERING = (heapq.heappush, heapq.heappop, heapq.heapify, heapq.heapreplace, heapq.heappushpop)
 
 
 def _on_each_option(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -192,6 +196,8 @@ def _unzip(rows: Any) -> Any:
 
 
 def _enumerate(iterable: Any, start: Any = 0) -> Any:
+    if type(iterable) is types.GeneratorType or mappings.uncertain_view(iterable) is not None:
+        return calls.call(prelude.enumerated, iterable, start)
     return _zip(_count(start), iterable)
 
 
@@ -261,8 +267,14 @@ def _extreme(function: Any, comparison: str) -> Callable[..., Any]:
 
 
 def _sorted(iterable: Any, *, key: Any = None, reverse: Any = False) -> Any:
+    if (uncertain := mappings.sorted_view(iterable, reverse) if key is None else None) is not None:
+        return uncertain
     items = iteration.items_of(iterable)
     keys = items if key is None else [calls.call(key, item) for item in items]
+    if all(type(k) is tuple and k and type(k[0]) in PLAIN for k in keys) and len(
+        {k[0] for k in keys}
+    ) == len(keys):
+        keys = [k[0] for k in keys]  # The rest of each tuple is never compared.
     order = pure.pinned(pure.call(_order, keys, expressions.truth(reverse)))
     return sequences.new_list([items[index] for index in order])
 
@@ -293,13 +305,12 @@ def _over_iterators(function: Any, *positions: int) -> Callable[..., Any]:
     return make
 
 
-def _chain(*iterables: Any) -> Any:
-    if not all(map(iteration.is_listed, iterables)):
-        return _over_iterators(itertools.chain)(*iterables)
-    listed = [entry for iterable in iterables for entry in sequences.opened(iterable)]
-    return current().made(
-        sources.Cursor(sources.Listed(listed)) if has_markers(listed) else iter(listed)
-    )
+def _islice(iterable: Any, *bounds: Any) -> Any:
+    bounds = tuple(map(sequences.as_index, bounds))
+    if iteration.is_tensor_loop(iterable) or any(type(b) in (Dynamic, Host) for b in bounds):
+        span = slice(*bounds)
+        return calls.call(prelude.sliced, iterable, span.start or 0, span.stop, span.step or 1)
+    return _over_iterators(itertools.islice, 0)(iterable, *bounds)
 
 
 def _made(function: Any) -> Callable[..., Any]:
@@ -337,26 +348,20 @@ def _operators() -> dict[Any, Callable[..., Any]]:
 
 def _iterators() -> dict[Any, Callable[..., Any]]:
     whole = (itertools.zip_longest, itertools.product)
-    first = (
-        itertools.islice,
-        itertools.cycle,
-        itertools.pairwise,
-        itertools.combinations,
-        itertools.permutations,
-    )
+    first = (itertools.cycle, itertools.combinations, itertools.permutations)
     return {
         **{function: _over_iterators(function) for function in whole},
         **{function: _over_iterators(function, 0) for function in first},
-        itertools.repeat: lambda item, *times: current().made(
-            itertools.repeat(item, *pure.pinned(times))
-        ),
+        itertools.repeat: lambda item, *n: current().made(itertools.repeat(item, *pure.pinned(n))),
         itertools.count: _count,
-        itertools.chain: _chain,
-        itertools.accumulate: lambda *a, **k: _iter(_consuming(prelude.accumulate)(*a, **k)),
-        itertools.starmap: lambda f, rows: _map(
-            functools.partial(calls.call, prelude.spread, f), rows
-        ),
-        filter: lambda function, iterable: _iter(calls.call(prelude.filtered, function, iterable)),
+        itertools.islice: _islice,
+        itertools.chain: _in_prelude(prelude.chained),
+        itertools.pairwise: _in_prelude(prelude.pairwise),
+        itertools.accumulate: _in_prelude(prelude.accumulate),
+        itertools.starmap: _in_prelude(prelude.starmap),
+        itertools.takewhile: _in_prelude(prelude.take_while),
+        itertools.dropwhile: _in_prelude(prelude.drop_while),
+        filter: _in_prelude(prelude.filtered),
         range: _range,
         zip: _zip,
         enumerate: _enumerate,
@@ -375,6 +380,7 @@ def handlers() -> dict[Any, Callable[..., Any]]:
             cls: _made(cls)
             for cls in (functools.partial, types.MethodType, property, staticmethod, classmethod)
         },
+        **{function: list_methods.on_a_copy(function) for function in _REORDERING},
         super: super,
         slice: slice,
         len: _len,

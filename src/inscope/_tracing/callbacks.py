@@ -169,3 +169,5 @@ def guard_gradient(function: Any) -> None:
     reach = Reach(None)
     reach.visit(function)
     trace.backward_reads += reach.read.values()
+    if reach.written:
+        trace.backward_writes.append(trace.site())

@@ -15,7 +15,7 @@ from inscope._state.journal import Region
 from inscope._state.slots import Cell, Slot
 from inscope._tracing import carrying, lifting
 from inscope._values import choices, parts
-from inscope._values.forms import Form, Items, Repeated, Struct, Union
+from inscope._values.forms import Form, Items, Repeated, Struct, Union, with_tails
 from inscope._values.lattice import Describer, Shared, join, loosened
 from inscope._values.runs import Growth, growth_of
 from inscope._values.standins import Choice
@@ -161,12 +161,4 @@ def _has_union(form: Form) -> bool:
 
 def _without_growth(form: Form) -> Form:
     """What one trip showed of a list's length does not hold for the others."""
-    if type(form) is Struct:
-        return Struct(form.recipe, tuple(map(_without_growth, form.children)))
-    if type(form) is Union:
-        return Union(tuple(map(_without_growth, form.alternatives)))
-    if type(form) is not Items:
-        return form
-    form = dataclasses.replace(form, head=tuple(map(_without_growth, form.head)))
-    item = form.tail and _without_growth(form.tail.item)
-    return _with_tail(form, item=item, growth=Growth(), wants=set())
+    return with_tails(form, lambda tail: dataclasses.replace(tail, growth=Growth(), wants=set()))

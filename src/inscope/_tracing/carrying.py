@@ -20,10 +20,10 @@ def region(scope: Any = None) -> Iterator[Region]:
     journal = current().journal
     opened = journal.open(graphs.default_graph())
     try:
-        if scope is not None:
+        for each in filter(None, (scope, *current().consumer_scopes)):
             # A block binds its locals with no operator, so all that it may bind are recorded now.
-            live, dead = map(cells_of, scope)
-            opened.dead = {cell.identity for cell in dead}
+            live, dead = map(cells_of, each)
+            opened.dead |= {cell.identity for cell in dead}
             for cell in (*live, *dead):
                 journal.touch(cell)
         yield opened
@@ -41,7 +41,7 @@ def cells_of(thunk: Any) -> list[Cell]:
 def value_of(slot: Slot) -> Any:
     """What a slot holds where a region leaves it alone. That is no read by the program."""
     if type(slot) is Content:
-        return Entries(sequences.entries(slot.owner))
+        return Entries(sequences.stored_entries(slot.owner))
     if type(slot) is tensor_arrays.Flow:
         return slot.get()
     sites = current().read_sites

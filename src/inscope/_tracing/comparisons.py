@@ -21,6 +21,7 @@ from inscope._tracing import (
     prelude,
     pure,
     sequences,
+    set_members,
 )
 from inscope._values import arithmetic, choices, parts, scalars
 from inscope._values.runs import has_markers
@@ -134,7 +135,12 @@ def _all_plain(container: Any, item: Any) -> bool:
 
 
 def _in_set(container: Any, item: Any) -> Any:
-    trace, found = current(), sequences.entries(container)
+    if type(item) is Choice:
+        return branches.split(item, lambda option: _in_set(container, option))
+    flags = set_members.flags_of(container)
+    if flags and type(item) is not Dynamic and (item := mappings.as_key(item)) in flags:
+        return flags[item].get()
+    trace, found = current(), sequences.stored_entries(container)
     node = trace.paths.find(container)
     is_host = type(item) in PLAIN or type(item) is Host
     if is_host and node is not None and sequences.is_untouched(container):
@@ -144,7 +150,7 @@ def _in_set(container: Any, item: Any) -> Any:
         trace.note_read(container, node)
         return test.example
     found = sequences.open_entries(found)
-    if has_markers(found) or type(item) in (Dynamic, Choice):
+    if has_markers(found) or type(item) is Dynamic:
         return calls.call(prelude.contains, container, item)
     if parts.is_tensor_like(item):
         raise TypeError("Tensor is unhashable. Instead, use tensor.ref() as the key.")

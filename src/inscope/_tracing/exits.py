@@ -31,7 +31,7 @@ def leave(error: BaseException, checks_errors: bool) -> BaseException:
     trace = current()
     if not isinstance(error, Exception):
         return error
-    if checks_errors:
+    if checks_errors and not isinstance(error, (AssertionError, StopIteration)):
         return error
     if is_from_library(error) or not _is_certain(error):
         refuse_error(error)
@@ -48,7 +48,9 @@ def _is_certain(error: Exception) -> bool:
     """Whether eager code would raise `error` too, rather than it coming from a stand-in."""
     frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
     is_raised_by_program = current().library.is_rewritten(frame.f_code)
-    return is_raised_by_program or isinstance(error, (LookupError, NameError, ZeroDivisionError))
+    return is_raised_by_program or isinstance(
+        error, (LookupError, NameError, AttributeError, ZeroDivisionError)
+    )
 
 
 def _emit_exit(number: int, tensors: list[Any]) -> None:

@@ -16,6 +16,7 @@ from inscope._state.origins import Origin
 from inscope._tracing import (
     arrays,
     attributes,
+    bounds,
     branches,
     calls,
     comparisons,
@@ -114,6 +115,7 @@ def unary(name: str, operand: Any) -> Any:
 
 
 def binary(name: str, left: Any, right: Any) -> Any:
+    bounds.note_comparison(name, left, right)
     if type(left) in PLAIN and type(right) in PLAIN:
         return getattr(operator, name)(left, right)
     left, right = branches.resolve(left), branches.resolve(right)
@@ -146,6 +148,8 @@ def _is_operand(value: Any) -> bool:
 def _on_numbers(name: str, left: Any, right: Any) -> Any:
     if scalars.kind_of(left) and scalars.kind_of(right):
         return arithmetic.binary(name, left, right)
+    if name not in ("eq", "ne") and (left is None or right is None):
+        getattr(operator, name)(scalars.sample_of(left), scalars.sample_of(right))  # It raises.
     return (
         name == "ne" if name in ("eq", "ne") and (left is None or right is None) else NotImplemented
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
 import re
@@ -10,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from inscope._compat import graphs, tensors, tracking
 from inscope._context import MISSING, PLAIN, current, refuse
@@ -194,7 +196,8 @@ def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
         )
     trace.library.receive(function)
     try:
-        result = run(function, *given, **named)
+        is_op = export.has_stand_ins and stacks.converts_lists(function)
+        result = _run_op(function, given, named) if is_op else run(function, *given, **named)
     except Exception as error:
         is_ours = export.has_stand_ins and not any(arg is None for arg in given)
         if is_ours and exits.site_of_error(error) is None:
@@ -202,6 +205,29 @@ def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
         raise
     export.take_back()
     return absorb(result)
+
+
+def _run_op(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Most ops take a tensor where they cannot have a number, and that ties the trace to nothing."""
+    trace = current()
+    withheld, trace.withholds_hosts = trace.withholds_hosts, True
+    try:
+        with contextlib.suppress(Exception):
+            return function(*args, **kwargs)
+        with contextlib.suppress(Exception):
+            given, named = tf.nest.map_structure(_whole_as_tensor, (args, kwargs))
+            return function(*given, **named)
+    finally:
+        trace.withholds_hosts = withheld
+    return run(function, *args, **kwargs)
+
+
+def _whole_as_tensor(value: Any) -> Any:
+    return (
+        tf.convert_to_tensor(value)
+        if is_stand_in(value) and scalars.kind_of(value) is int
+        else value
+    )
 
 
 def run(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -224,7 +250,10 @@ def _refuse_if_graph_only(error: Exception) -> None:
 
 def export(value: Any) -> Any:
     """The result of a graph that is not ours."""
-    return _Export()(value)
+    value = _Export()(value)
+    if not any(map(is_stand_in, tf.nest.flatten(value))):
+        return value
+    return tf.nest.map_structure(lambda v: tf.convert_to_tensor(v) if is_stand_in(v) else v, value)
 
 
 def export_result(value: Any) -> Any:

@@ -21,6 +21,7 @@ from inscope._tracing import (
     branches,
     calls,
     foreign,
+    generators,
     mappings,
     prelude,
     pure,
@@ -49,7 +50,7 @@ def source_of(value: Any) -> sources.Source | None:
     if issubclass(cls, sources.Source):
         return value  # type: ignore[no-any-return]
     if cls is sources.Cursor and value.items is None:
-        _check_advance(value)
+        check_advance(value)
         return value.take()  # type: ignore[no-any-return]
     if issubclass(cls, (*DATASETS, *STREAMS)):
         return sources.Stream(iter(value))
@@ -58,7 +59,7 @@ def source_of(value: Any) -> sources.Source | None:
         return sources.Rows(value) if is_rows else None
     if is_listed(value) and has_markers(listed := sequences.opened(value)):
         return sources.Listed(listed)
-    if _needs_listing(value):
+    if generators.must_drive(value):
         return sources.Listed(sequences.opened(_listed_without_effects(value)))
     return None
 
@@ -66,8 +67,9 @@ def source_of(value: Any) -> sources.Source | None:
 @contextlib.contextmanager
 def pieces(iterable: Any) -> Iterator[Sequence[Any]]:
     """What a `for` runs over in turn: ranges, iterators and sources."""
-    if _needs_listing(iterable):
-        iterable = _listed_without_effects(iterable)
+    if (uncertain := mappings.uncertain_view(iterable)) is not None:
+        yield [sources.MaybePresent(uncertain)]
+        return
     if not (is_listed(iterable) and has_markers(listed := sequences.opened(iterable))):
         yield [iterable if type(iterable) is range else source_of(iterable) or iterate(iterable)]
         return
@@ -94,7 +96,7 @@ def iterate(value: Any) -> Iterator[Any]:
         return iterate(branches.split(value, lambda option: sequences.new_list(entries_of(option))))
     if is_stand_in(value):
         return iterate(pure.call(list, value) if cls is Host else value.concrete())
-    if is_listed(value):
+    if is_listed(value) and not has_markers(sequences.opened(value)):
         return trace.made(over_sequence(value))  # type: ignore[no-any-return]
     if cls in mappings.VIEWS:
         return trace.made(mappings.over_view(value))  # type: ignore[no-any-return]
@@ -114,7 +116,7 @@ def _is_native_iterator(value: Any) -> bool:
 def _by_protocol(value: Any) -> Iterator[Any]:
     trace = current()
     if _is_native_iterator(value) or type(value) is sources.Cursor:
-        _check_advance(value)
+        check_advance(value)
         return value  # type: ignore[no-any-return]
     if method := attributes.special(value, "__iter__"):
         iterator = calls.call(method)
@@ -161,7 +163,7 @@ def over_sequence(container: Any) -> Iterator[Any]:
         index += 1
 
 
-def _check_advance(iterator: Any) -> None:
+def check_advance(iterator: Any) -> None:
     """An iterator's position is in no journal, so only the region that made it may move it."""
     trace = current()
     frame = getattr(iterator, "gi_frame", None)
@@ -200,12 +202,10 @@ def advance(iterator: Any, default: Any = MISSING) -> Any:
         if current().would_catch(StopIteration):
             refuse("caught-at-run-time", "Only the graph can tell when this iterator ends.")
         return foreign.call(next, iterator)
-    if _needs_listing(iterator) or _filters(iterator):
-        listed = _listed_without_effects(iterator)
-        spoil(iterator)
-        return calls.call(prelude.first, listed, () if default is MISSING else (default,))
+    if generators.must_drive(iterator):
+        return calls.call(prelude.first, iterator, () if default is MISSING else (default,))
     if type(iterator) is sources.Cursor or _is_native_iterator(iterator):
-        _check_advance(iterator)
+        check_advance(iterator)
         return next(iterator) if default is MISSING else next(iterator, default)
     method = attributes.special(iterator, "__next__")
     if method is None:
@@ -216,13 +216,13 @@ def advance(iterator: Any, default: Any = MISSING) -> Any:
 
 
 def resume(method: Any, iterator: Any, *args: Any) -> Any:
-    _check_advance(iterator)
+    check_advance(iterator)
     return method(iterator, *args)
 
 
 def is_expression(value: Any) -> bool:
-    """Whether `value` is a generator expression that nothing has advanced."""
-    return _listed_form(value) is not None
+    """Whether `value` is a fresh generator that can be run as a loop that builds a list."""
+    return _listed_form(value) is not None or generators.must_drive(value)
 
 
 def generator(lazy: Callable[[Any], Any], listed: Callable[[Any], Any], over: Any) -> Any:
@@ -239,30 +239,27 @@ def _listed_form(value: Any) -> Any:
     return form if form and inspect.getgeneratorstate(value) == inspect.GEN_CREATED else None
 
 
-def _needs_listing(value: Any) -> bool:
+def runs_over_tensor(value: Any) -> bool:
     """Whether `value` is a generator expression that would have to run in a tensor loop."""
     form = _listed_form(value)
     return bool(form) and _is_dynamic(form[1])
 
 
-def _filters(value: Any) -> bool:
-    form = _listed_form(value)
-    if not form or "truth" not in value.gi_code.co_names or not is_listed(form[1]):
-        return False
-    return parts.holds_graph_values(sequences.opened(form[1]))
-
-
 def _is_dynamic(value: Any) -> bool:
+    if mappings.uncertain_view(value) is not None:
+        return True
     if is_listed(value):
         return has_markers(sequences.opened(value))
     if issubclass(type(value), (sources.Source, sources.Cursor, *DATASETS, Choice)):
         return True
-    return parts.is_tensor_like(value) or _needs_listing(value)
+    return parts.is_tensor_like(value) or generators.must_drive(value)
 
 
 def _listed(value: Any) -> Any:
+    if not _listed_form(value):
+        return calls.call(prelude.listed, value)
     listed, over = _listed_form(value)
-    _check_advance(value)
+    check_advance(value)
     value.close()
     return listed(over)
 
@@ -287,7 +284,7 @@ def entries_of(value: Any) -> Sequence[Any]:
     if is_listed(value):
         is_bounded = isinstance(value, collections.deque) and value.maxlen is not None
         return sequences.opened(value) if is_bounded else sequences.entries(value)
-    if _listed_form(value):
+    if is_expression(value):
         return sequences.entries(_listed(value))
     if _is_dynamic(value) or issubclass(type(value), STREAMS):
         return _entries_by_loop(value)
@@ -309,7 +306,7 @@ def _is_started(value: Any) -> bool:
 
 def items_of(value: Any) -> list[Any]:
     """All the items of an iterable, whose number must be known now."""
-    if _listed_form(value) or is_listed(value):
+    if is_expression(value) or is_listed(value):
         return sequences.items(current().made(list(entries_of(value))))
     return list(iterate(value))
 
@@ -325,9 +322,9 @@ def unpack(value: Any, count: int, star: int | None) -> Any:
         middle = sequences.get(value, slice(star, star + 1 - count or None))
         before = [sequences.get(value, index) for index in range(star)]
         return [*before, *middle, *(sequences.get(value, i) for i in range(star + 1 - count, 0))]
-    source = None if _listed_form(value) else source_of(value)
+    source = None if is_expression(value) else source_of(value)
     if source is None:
-        return items_of(value) if _listed_form(value) else iterate(value)
+        return items_of(value) if is_expression(value) else iterate(value)
     if star is None and type(source.count) is not int and not source.may_end_early:
         holds = tf.equal(source.count.tensor, count)
         current().check(holds, f"There are not {count} values to unpack.", ValueError)
@@ -338,16 +335,18 @@ def unpack(value: Any, count: int, star: int | None) -> Any:
 def zipped(iterables: Sequence[Any], combine: Callable[..., Any], native: Any) -> Any:
     """`zip`, `enumerate` and `map`: a cursor if any of `iterables` needs a tensor loop."""
     iterables = [branches.resolve(value) for value in iterables]
-    if not any(_is_tensor_loop(value) for value in iterables):
+    if not any(is_tensor_loop(value) for value in iterables):
         return current().made(native(*map(iterate, iterables)))
     found = [source_of(value) or _static_source(value) for value in iterables]
     return current().made(sources.Cursor(sources.Zip(found, combine)))
 
 
-def _is_tensor_loop(value: Any) -> bool:
+def is_tensor_loop(value: Any) -> bool:
     if type(value) is sources.Cursor:
         return type(value.source) not in (sources.Counter, type(None))
-    return issubclass(type(value), STREAMS) or (_is_dynamic(value) and type(value) is not Choice)
+    return issubclass(type(value), STREAMS) or (
+        _is_dynamic(value) and type(value) not in (Choice, *mappings.VIEWS, dict)
+    )
 
 
 def _static_source(value: Any) -> sources.Source:

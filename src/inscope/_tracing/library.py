@@ -106,7 +106,8 @@ class Library:
                 return wrapped
         if type(value) in containers.WRAPPERS or not tracking.tracks_attributes(owner):
             return value
-        wrapped = tracking.wrap(value)
+        known = current().wrappers.get(id(value))
+        wrapped = tracking.wrap(value) if known is None else known
         if wrapped is not value:
             current().journal.mark_born(wrapped, graphs.default_graph())
             lifting.storage_of(wrapped)

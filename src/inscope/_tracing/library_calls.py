@@ -13,8 +13,20 @@ import tensorflow as tf
 
 from inscope._context import current, refuse
 from inscope._state import origins
-from inscope._tracing import callbacks, calls, foreign, prelude, pure, sequences, stacks
-from inscope._values import parts
+from inscope._tracing import (
+    bounds,
+    branches,
+    callbacks,
+    calls,
+    conversion,
+    foreign,
+    prelude,
+    pure,
+    sequences,
+    stacks,
+)
+from inscope._values import choices, parts
+from inscope._values.standins import Choice
 
 _NEED_THE_HOST = {
     *("get_weights", "set_weights", "save", "save_weights", "load_weights", "load_model"),
@@ -47,7 +59,10 @@ def _on_runs(compute: Callable[..., Any]) -> Callable[..., Any]:
         if "." in function.__qualname__:
             return foreign.call(function, *args, **kwargs)
         given = inspect.signature(function).bind(*args, **kwargs)
-        entries = stacks.runs_in(next(iter(given.arguments.values())))
+        listed = choices.narrow(next(iter(given.arguments.values())))
+        if type(listed) is Choice:
+            return branches.split(listed, lambda _: call(function, *args, **kwargs))
+        entries = stacks.runs_in(listed)
         if entries is None:
             return foreign.call(function, *args, **kwargs)
         given.apply_defaults()
@@ -80,8 +95,14 @@ def _on_tape(function: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
     if isinstance(tape, tf.GradientTape):
         if not trace.journal.birth(tape):
             refuse("eager-only", "This gradient tape was made outside the function.")
+        leaves = [branches.resolve(leaf) for leaf in parts.leaves_of((args, kwargs))]
+        if any(type(leaf) is Choice for leaf in leaves[function.__name__ != "watch" :]):
+            refuse("cannot-carry", "A tensor decides what a gradient is taken with respect to.")
         if function.__name__ == "watch":
-            trace.watched_inputs.update(id(leaf) for leaf in parts.leaves_of((args, kwargs)))
+            trace.watched_inputs.update(map(id, leaves))
+        elif args and type(target := branches.resolve(args[0])) is Choice:
+            # A tape cannot be asked from inside a branch.
+            args = (conversion.convert(target, None), *args[1:])
     return foreign.call(function, tape, *args, **kwargs)
 
 
@@ -95,6 +116,7 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
     "accumulate_n": _on_runs(lambda entries, _: stacks.add_n(entries)),
     "map_structure": _map_structure,
     "flatten": _flatten,
+    "set_loop_options": bounds.set_loop_options,
     **dict.fromkeys(("watch", "gradient", "jacobian", "batch_jacobian"), _on_tape),
     **dict.fromkeys(
         ("eager_py_func", "numpy_function", "py_func", "from_generator"), callbacks.call

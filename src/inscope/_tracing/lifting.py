@@ -16,7 +16,7 @@ from inscope._compat.execution import to_eager
 from inscope._context import MISSING, PLAIN, Node, current, refuse
 from inscope._state import containers, origins
 from inscope._state.slots import Cell, Content, Item, Member, Slot
-from inscope._tracing import arrays, tensor_inputs
+from inscope._tracing import arrays, old_runs, tensor_inputs
 from inscope._values import parts
 from inscope._values.standins import Host, pin, same_value
 
@@ -260,6 +260,12 @@ def _structure(node: Node) -> Any:
     items = list(tuple.__iter__(value))
     if type(value) is tuple and pin_table(node, items):
         return value
+    if (
+        type(value) is tuple
+        and not node.is_argument
+        and (run := old_runs.lift_if_varying(node, items))
+    ):
+        return stands_for((run,), node)
     paths.guard("len({0}) == {1}", node, len(items), label=f"the length of {node.label}")
     template = "{0}[{1}]" if type(value) is tuple else "tuple.__getitem__({0}, {1})"
     lifted = [

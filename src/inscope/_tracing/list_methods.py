@@ -16,21 +16,28 @@ from inscope._state.slots import Content, sequence_base
 from inscope._tracing import (
     branches,
     calls,
+    changing_keys,
     foreign,
     iteration,
     lifting,
     mappings,
     old_items,
+    prelude,
     sequences,
+    set_members,
 )
 from inscope._values import parts
 from inscope._values.runs import Run, has_markers
-from inscope._values.standins import Choice, Dynamic, Host
+from inscope._values.standins import Choice, Dynamic
 
 
 def replace(container: Any, listed: Sequence[Any]) -> None:
     container = lifting.storage_of(container)
-    mappings.settle(container)
+    changing_keys.settle(container)
+    for flag in set_members.flags_of(container).values():
+        if listed:
+            refuse("cannot-carry", "This changes a set whose members a tensor decides.")
+        flag.put(False)
     if not listed and _is_empty(container):
         return
     old_items.OldItems.of(container)
@@ -133,7 +140,7 @@ def store(container: Any, key: Any, value: Any) -> None:
         _store_slice(container, key, [] if value is MISSING else iteration.entries_of(value))
     elif value is MISSING:
         pop(container, key)
-    elif not (type(key) is Host and mappings.postpone(lifting.storage_of(container), key, value)):
+    elif not changing_keys.postpone(lifting.storage_of(container), key, value):
         _store_item(container, sequences.as_index(key), admitted(container, key, value))
 
 
@@ -242,11 +249,26 @@ METHODS: dict[str, Callable[..., Any]] = {
 }
 
 
+_OF_SET = ("add", "discard", "remove", "update")
+
+
+def _change_set(descriptor: Any, members: Any, *args: Any) -> None:
+    name = descriptor.__name__
+    if not set_members.needs_flags(members):
+        on_a_copy(descriptor)(members, *args)
+    elif name in ("remove", "update"):
+        calls.call(prelude.set_remove if name == "remove" else prelude.set_update, members, *args)
+    else:
+        set_members.put(members, *args, is_member=name == "add")
+
+
 def method(descriptor: Any) -> Callable[..., Any]:
     """What stands in for a method of `list`, `deque` or `set`."""
     name, base = descriptor.__name__, descriptor.__objclass__
     if base is list and name == "copy":
         return _copy
+    if base is set and name in _OF_SET:
+        return functools.partial(_change_set, descriptor)
     if name in METHODS and (base is not set or name == "clear"):
         return METHODS[name]
     return on_a_copy(descriptor)

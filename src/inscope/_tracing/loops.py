@@ -28,6 +28,10 @@ class TestWrites(BaseException):
     """The loop's condition changes state, which the `While` op would drop."""
 
 
+class FirstTripDiffers(BaseException):
+    """A tape watches a variable that, on the first trip alone, is another tensor that it sees."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Trips:
     """What is known of the number of trips. `most` may be a tensor."""
@@ -52,6 +56,8 @@ class Loop:
     is_exploring: bool = True
     """In this first attempt, inner loops fake their outputs rather than try again."""
     is_doomed: bool = False
+    is_peeled: bool = False
+    declared_bound: int | None = None
     lasting: list[tuple[Slot, Any]] | None = None
     """The writes that stored variables which the body made."""
     body: Region | None = None
@@ -64,6 +70,10 @@ class Loop:
 
     def carries(self, slot: Slot) -> bool:
         return slot.identity in self.carried
+
+    def declare_bound(self, bound: Any) -> None:
+        if bound is not None and self.declared_bound is None:
+            self.declared_bound, self.is_doomed = int(bound), True
 
     def grows_lists(self) -> bool:
         return any(item.is_run for item in self.carried.values())
@@ -127,7 +137,7 @@ class Loop:
             own = self._enter_trip(arguments)
             with carrying.region() as inner:
                 result = self.test(*own)
-                if inner.before:
+                if any(slot.get() is not value for slot, value in inner.before.values()):
                     raise TestWrites
                 return result
 
@@ -135,12 +145,16 @@ class Loop:
         trace = current()
         variables = trace.variables_made
         with carrying.region(self.scope) as self.body:
-            own = self.step(*self._enter_trip(arguments))
+            own = self._enter_trip(arguments)
+            entered = [(item.initial, item.slot.get()) for item in self.carried.values()]
+            own = self.step(*own)
             changes = {slot.identity: (slot, value) for slot, value in self.body.changes()}
             if trace.variables_made > variables:
                 self._keep_variables(list(changes.values()))
         if self._widen(changes) or self.is_doomed:
             raise _Retry
+        if not (self.own or self.is_peeled) and _watches_an_alias(entered, self.body.graph):
+            raise FirstTripDiffers
         with trace.journal.revisit(self.body):
             groups = [item.ending(changes[key][1]) for key, item in self.carried.items()]
         return [*(own or ()), *(leaf for group in groups for leaf in group)]
@@ -167,6 +181,15 @@ class Loop:
             if item.widen(value, describe, self.body):
                 self.carried[key], widened = item, True
         return widened
+
+
+def _watches_an_alias(entered: list[tuple[Any, Any]], graph: Any) -> bool:
+    watched = current().watched_inputs
+    first_values = [initial for initial, _ in entered] + list(graph.external_captures)
+    return any(
+        id(value) in watched and sum(other is initial for other in first_values) > 1
+        for initial, value in entered
+    )
 
 
 def _is_local(change: tuple[Hashable, tuple[Slot, Any]]) -> bool:

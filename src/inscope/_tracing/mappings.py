@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-import operator
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,15 +12,17 @@ import tensorflow as tf
 from inscope._context import MISSING, PLAIN, current, refuse
 from inscope._state import containers
 from inscope._state.journal import keys_of
-from inscope._state.slots import Content, Item
+from inscope._state.slots import Item
 from inscope._tracing import (
     attributes,
     branches,
     calls,
+    carrying,
+    changing_keys,
     expressions,
+    key_order,
     lifting,
     list_methods,
-    old_items,
 )
 from inscope._values import choices, scalars
 from inscope._values.standins import Choice, Dynamic, Host, is_stand_in
@@ -53,14 +55,22 @@ def as_key(key: Any) -> Any:
 def find(mapping: Any, key: Any) -> Any:
     """The value under `key`: MISSING if there is none, or a choice if that is not known yet."""
     mapping, key = lifting.storage_of(mapping), choices.narrow(key)
-    settle(mapping)
+    if not changing_keys.is_host_key(key):
+        changing_keys.settle(mapping)
+    elif found := changing_keys.waiting_value(mapping, key):
+        return choices.narrow(found[0])
     if type(key) is Choice:
         return Choice(key.tag, {i: find(mapping, option) for i, option in key.options.items()})
     if type(key) is Dynamic:
         return _find_at_run_time(mapping, key)
-    if type(key) is Host and _is_untouched(mapping):
+    if type(key) is Host and changing_keys.is_untouched(mapping):
         return lifting.read(Item(mapping, key.example), key.node)
     return choices.narrow(lifting.read(Item(mapping, as_key(key))))
+
+
+def peek(mapping: Any, key: Any) -> Any:
+    """The value under a key, for our own use, which is no read by the program."""
+    return choices.narrow(carrying.value_of(Item(mapping, key)))
 
 
 def _find_at_run_time(mapping: Any, key: Dynamic) -> Any:
@@ -68,43 +78,6 @@ def _find_at_run_time(mapping: Any, key: Dynamic) -> Any:
     matches = [scalars.exact_tensor(expressions.binary("eq", key, k), bool) for k in listed]
     tag = tf.argmax(tf.cast(tf.stack([*matches, True]), tf.int32), output_type=tf.int32)
     return Choice(tag, dict(enumerate([*(find(mapping, k) for k in listed), MISSING])))
-
-
-def _is_untouched(container: Any) -> bool:
-    trace = current()
-    is_old = trace.paths.find(container) is not None
-    return is_old and not any(slot.owner is container for slot in trace.journal.written())
-
-
-def postpone(container: Any, key: Host, value: Any) -> bool:
-    """Leaves a store under a changing key to the entry, unless something reads the container."""
-    trace = current()
-    settle(container)
-    if len(trace.journal.regions) > 1 or not _is_untouched(container):
-        return False
-    if id(container) in trace.wrappers or type(container) not in (list, dict):
-        return False
-    if type(container) is list:
-        node = trace.paths.call(operator.getitem, trace.paths.find(container), key.node, label="")
-        trace.paths.guard("{0} is not MISSING", node, label=f"the range of {key.node.label}")
-    trace.pending_stores[id(container)] = (container, key, value)
-    return True
-
-
-def settle(container: Any) -> None:
-    """Carries out a postponed store, which ties the trace to its key."""
-    trace = current()
-    if id(container) not in trace.pending_stores:
-        return
-    _, key, value = trace.pending_stores.pop(id(container))
-    slot: Item | Content = Item(container, key.concrete())
-    if old := (old_items.OldItems.of(container) if type(container) is list else None):
-        trace.memory.exact |= len(old.open()) != len(old.items)
-        listed = list(map(old.item, range(len(old.items))))
-        listed[slot.key] = value
-        slot, value = Content(container), listed
-    trace.journal.regions[0].before[slot.identity] = (slot, slot.get())
-    slot.set(value)
 
 
 def contains(mapping: Any, key: Any) -> Any:
@@ -137,23 +110,21 @@ def store(mapping: Any, key: Any, value: Any) -> None:
     if type(key) is Choice:
         branches.split(key, lambda option: store(mapping, option, value))
         return
-    if value is not MISSING and type(key) is Host and postpone(mapping, key, value):
-        return
-    settle(mapping)
-    slot = Item(mapping, as_key(key))
     if value is MISSING:
-        branches.present(find(mapping, key), lambda: {}[slot.key])
-    elif slot.get() is MISSING and any(
-        slot.identity in region.deleted for region in current().journal.regions[1:]
-    ):
-        refuse("cannot-carry", "A key is moved to the end of a dict in a tensor loop or branch.")
+        branches.present(find(mapping, key), lambda: {}[as_key(key)])
+    if changing_keys.postpone(mapping, key, value):
+        return
+    changing_keys.settle(mapping)
+    slot = Item(mapping, as_key(key))
+    if value is not MISSING:
+        key_order.note_store(mapping, slot.key)
     lifting.write(slot, list_methods.admitted(mapping, slot.key, value))
 
 
 def keys(mapping: Any) -> list[Any]:
     """Every key that may be present, in order."""
     trace, mapping = current(), lifting.storage_of(mapping)
-    settle(mapping)
+    changing_keys.settle(mapping)
     node = trace.paths.find(mapping)
     if node is not None:
         written = [s for s in trace.journal.written() if s.owner is mapping]
@@ -186,9 +157,11 @@ def length(mapping: Any) -> Any:
     if type(mapping) in VIEWS:
         mapping = current().made(dict(mapping.mapping))
     storage, paths = lifting.storage_of(mapping), current().paths
-    if id(storage) not in current().pending_stores and _is_untouched(storage):
+    if changing_keys.is_untouched(storage):
         node = paths.find(storage)
-        return lifting.lift(paths.call(dict.__len__, node, label=f"len({node.label})"))
+        before = lifting.lift(paths.call(dict.__len__, node, label=f"len({node.label})"))
+        change = changing_keys.change_in_size(storage)
+        return expressions.binary("add", before, change) if change else before
     total = 0
     for value in snapshot(storage, values=False).values():
         total = expressions.binary("add", total, is_present(value))
@@ -206,6 +179,44 @@ def over_view(view: Any) -> Iterator[Any]:
         if type(value) is Choice:
             value = branches.present(value, _absent)
         yield key if wanted == "keys" else value if wanted == "values" else (key, value)
+
+
+def uncertain_view(value: Any) -> list[tuple[Any, Callable[[], Any]]] | None:
+    """For a dict or a view with a key that may be absent: whether each is there, and its item."""
+    if type(value) not in VIEWS:
+        if not is_mapping(value) or not any(
+            map(_may_be_absent, dict.values(lifting.storage_of(value)))
+        ):
+            return None
+        value = _view("keys")(value)
+    if not any(map(_may_be_absent, value.mapping.values())):
+        return None
+    wanted = type(value).__name__.rpartition("_")[2]
+
+    def item(key: Any, held: Any) -> Any:
+        return {"keys": key, "values": choices.narrow(held), "items": (key, choices.narrow(held))}[
+            wanted
+        ]
+
+    return [
+        (is_present(choices.narrow(v)), functools.partial(item, k, v))
+        for k, v in value.mapping.items()
+    ]
+
+
+def _may_be_absent(value: Any) -> bool:
+    return type(value) is Choice and any(
+        o is MISSING for o in choices.options_of(choices.narrow(value))
+    )
+
+
+def sorted_view(value: Any, reverse: Any) -> Any:
+    """What `sorted` gives for keys or items that may be absent: a view, in the keys' order."""
+    if uncertain_view(value) is None or type(value).__name__.endswith("values"):
+        return None
+    view = value if type(value) in VIEWS else _view("keys")(value)
+    ordered = {key: view.mapping[key] for key in sorted(view.mapping, reverse=bool(reverse))}
+    return current().made(getattr(ordered, type(view).__name__.rpartition("_")[2])())
 
 
 def _absent() -> None:

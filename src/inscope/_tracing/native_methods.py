@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import functools
 import io
+import itertools
 import sys
 import types
 from collections.abc import Callable
@@ -59,6 +60,8 @@ def bound(method: Any) -> Callable[..., Any]:
         return functools.partial(construction.allocate, owner)
     if isinstance(owner, type) and name == "fromkeys":
         return functools.partial(calls.callee(prelude.dict_from_keys), owner)
+    if owner is itertools.chain and name == "from_iterable":
+        return calls.callee(prelude.flattened)
     found = (vars(base).get(name) for base in type(owner).__mro__)
     native = (d for d in found if hasattr(d, "__objclass__") and hasattr(d, "__get__"))
     descriptor = next((d for d in native if callable(d) and d.__get__(owner) == method), None)

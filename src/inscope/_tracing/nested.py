@@ -105,7 +105,9 @@ def _call(function: Any, run: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     if is_inline or options.attributes == {"_XlaMustCompile": False}:
         return _result(run(*args, **kwargs))
     arm = branches.Arm(lambda: run(*args, **kwargs))
-    result = branches.Fork([arm]).run(functools.partial(_emit_call, options))
+    result = branches.Fork([arm], leaves_xla=options.jit_compile).run(
+        functools.partial(_emit_call, options)
+    )
     if arm.error is not None:
         raise arm.error
     return _result(result)

@@ -23,6 +23,7 @@ from inscope._tracing import (
     comparisons,
     expressions,
     foreign,
+    generators,
     iteration,
     lifting,
     mappings,
@@ -177,11 +178,19 @@ class Tracing(Operators):
     def truth(self, value: Any) -> bool:
         test = expressions.truth(value)
         if type(test) is not bool:
-            refuse("host-read", "A generator branches on a tensor. Build a list instead.")
+            generators.drive_or_refuse("host-read", "A generator branches on a tensor.")
         return test
 
     def iterate(self, iterable: Any) -> Iterator[Any]:
         return iteration.iterate(iterable)
+
+    def is_driven(self) -> bool:
+        return current().sink is not None
+
+    def sink(self) -> Any:
+        trace = current()
+        sink, trace.sink = trace.sink, None
+        return sink
 
     def jumped(self, signal: Any) -> bool:
         return not self.truth(statements.is_none(signal))

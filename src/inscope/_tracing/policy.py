@@ -75,6 +75,10 @@ TABLE: dict[str, Rule] = {
     ),
     **_each(Rule.READ, "absl.flags._flagvalues.", "FlagHolder.value"),
     **_each(Rule.REWRITTEN, "", "contextlib functools dataclasses collections _collections_abc"),
+    **_each(
+        Rule.READ, "", "functools.singledispatch.<locals>.dispatch _contextvars.ContextVar.get"
+    ),
+    **_each(Rule.TRUSTED, "sys.", "exc_info exception"),
     **_each(Rule.REWRITTEN, "", "argparse.Namespace argparse._AttributeHolder"),
     **_each(
         Rule.TRUSTED, "", "unittest.case absl.testing functools.wraps functools.update_wrapper"

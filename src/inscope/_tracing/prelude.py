@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -15,16 +15,8 @@ def listed(iterable: Any) -> list[Any]:
     return [item for item in iterable]  # noqa: C416 (`list` itself is built on this)
 
 
-def filtered(function: Function | None, iterable: Any) -> list[Any]:
-    return [item for item in iterable if (item if function is None else function(item))]
-
-
 def mapped(function: Function, *sequences: Any) -> list[Any]:
     return [function(*items) for items in zip(*sequences, strict=True)]
-
-
-def spread(function: Function, items: Any) -> Any:
-    return function(*items)
 
 
 def repeated(sequence: Any, times: int) -> Any:
@@ -33,8 +25,8 @@ def repeated(sequence: Any, times: int) -> Any:
 
 
 def first(items: Any, default: tuple[Any, ...]) -> Any:
-    if items:
-        return items[0]
+    for item in items:
+        return item
     if default:
         return default[0]
     raise StopIteration
@@ -73,13 +65,6 @@ def reduce(function: Function, items: Any, initial: tuple[Any, ...]) -> Any:
     for item in items if initial else items[1:]:
         value = function(value, item)
     return value
-
-
-def accumulate(items: Any, func: Function | None = None, *, initial: Any = None) -> list[Any]:
-    totals = items[:1] if initial is None else [initial]
-    for item in items[1:] if initial is None else items:
-        totals.append((func or operator.add)(totals[-1], item))
-    return totals  # type: ignore[no-any-return]
 
 
 def extreme(items: Any, beats: Function, key: Function | None, default: tuple[Any, ...]) -> Any:
@@ -202,3 +187,83 @@ def as_tensors(items: Any, dtype: Any) -> list[Any]:
 
 def columns(rows: Any) -> list[Any]:
     return [tuple([row[index] for row in rows]) for index in range(len(rows[0]))]
+
+
+def filtered(function: Function | None, iterable: Any) -> Iterator[Any]:
+    for item in iterable:
+        if item if function is None else function(item):
+            yield item
+
+
+def enumerated(iterable: Any, index: int) -> Iterator[Any]:
+    for item in iterable:
+        yield index, item
+        index += 1
+
+
+def flattened(iterables: Any) -> Iterator[Any]:
+    for iterable in iterables:
+        yield from iterable
+
+
+def chained(*iterables: Any) -> Iterator[Any]:
+    return flattened(iterables)
+
+
+def sliced(iterable: Any, start: int, stop: int | None, step: int) -> Iterator[Any]:
+    if stop is not None and stop <= 0:
+        return
+    for index, item in enumerate(iterable):
+        if index >= start and (index - start) % step == 0:
+            yield item
+        if stop is not None and index + 1 >= stop:
+            return
+
+
+def pairwise(iterable: Any) -> Iterator[Any]:
+    previous: tuple[Any, ...] = ()
+    for item in iterable:
+        if previous:
+            yield previous[0], item
+        previous = (item,)
+
+
+def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Iterator[Any]:
+    value = initial
+    if value is not None:
+        yield value
+    for item in iterable:
+        value = item if value is None else (func or operator.add)(value, item)
+        yield value
+
+
+def starmap(function: Function, rows: Any) -> Iterator[Any]:
+    for row in rows:
+        yield function(*row)
+
+
+def take_while(holds: Function, iterable: Any) -> Iterator[Any]:
+    for item in iterable:
+        if not holds(item):
+            return
+        yield item
+
+
+def drop_while(holds: Function, iterable: Any) -> Iterator[Any]:
+    is_dropping = True
+    for item in iterable:
+        if not (is_dropping and holds(item)):
+            is_dropping = False
+            yield item
+
+
+def set_remove(members: set[Any], item: Any) -> None:
+    if item not in members:
+        raise KeyError(item)
+    members.discard(item)
+
+
+def set_update(members: set[Any], *iterables: Any) -> None:
+    for iterable in iterables:
+        for item in iterable:
+            members.add(item)

@@ -41,6 +41,12 @@ def call_giving(kind: type | None, function: Any, args: Any, kwargs: dict[str, A
     if kind is not str and len(args) == 1 and not kwargs:
         if (result := _in_graph(function, args[0])) is not None:
             return result
+    if (
+        not kwargs
+        and Dynamic in map(type, args)
+        and (result := arithmetic.apply_to_several(function, args)) is not None
+    ):
+        return result
     args, kwargs = copies.frozen(args), copies.frozen(kwargs)
     leaves = list(copies.leaves((args, kwargs)))
     if any(parts.belongs_to_graph(leaf) and type(leaf) is not Host for leaf in leaves):

@@ -82,7 +82,7 @@ def _as_python_loop(cond: Any, step: Any, loop_vars: Any, most: Any) -> list[Any
         state.put(tuple(map(_as_tensor, tf.nest.flatten(step(*values())))))
         trips.put(trips.get() + 1)
 
-    statements.tensor_while(condition(), condition, trip, None, None)
+    statements.tensor_while(condition(), condition, trip, None, None, most)
     return values()  # type: ignore[no-any-return]
 
 

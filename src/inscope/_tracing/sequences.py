@@ -11,14 +11,24 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import tracking
-from inscope._context import current, refuse
+from inscope._context import current
 from inscope._state import containers
 from inscope._state.slots import Content
-from inscope._tracing import branches, expressions, lifting, mappings, old_items
+from inscope._tracing import (
+    branches,
+    changing_keys,
+    expressions,
+    generators,
+    lifting,
+    old_items,
+    set_members,
+)
 from inscope._values import choices, parts, scalars
 from inscope._values.lattice import Describer
 from inscope._values.runs import Growth, Prefix, Run, fold, has_markers, is_marker
 from inscope._values.standins import Choice, Dynamic, Host
+
+COUNT_UNKNOWN = "Each item is needed here, and their number is not known yet."
 
 
 def is_sequence(value: Any) -> bool:
@@ -33,7 +43,11 @@ def entries(container: Any) -> Sequence[Any]:
     if issubclass(type(container), tuple):
         return tuple(tuple.__iter__(container))
     container = lifting.storage_of(container)
-    mappings.settle(container)
+    return set_members.with_flags(container, stored_entries(container))
+
+
+def stored_entries(container: Any) -> Sequence[Any]:
+    changing_keys.settle(container)
     old = old_items.OldItems.of(container)
     if old is None or current().journal.is_written(Content(container)):
         return Content(container).get()
@@ -69,7 +83,7 @@ def items(container: Any) -> list[Any]:
         elif entry.static_count is not None:
             found += [entry.get(index) for index in range(entry.static_count)]
         else:
-            refuse("run-time-list", "Each item is needed here, and their number is not known yet.")
+            generators.drive_or_refuse("run-time-list", COUNT_UNKNOWN)
     return found
 
 
@@ -85,7 +99,7 @@ def _unread(container: Any) -> tuple[old_items.OldItems, Sequence[Any]] | None:
 
 
 def is_untouched(container: Any) -> bool:
-    found = entries(container)
+    found = stored_entries(container)
     return len(found) == 1 and type(found[0]) is Prefix and found[0].kept is None
 
 
@@ -130,9 +144,14 @@ def get(container: Any, key: Any) -> Any:
     if type(key) is slice:
         return _get_slice(container, key)
     key = as_index(key)
+    if id(storage := lifting.storage_of(container)) in current().pending_stores and type(key) in (
+        int,
+        Host,
+    ):
+        return _get_while_stores_wait(storage, key)
     unread = _unread(container)
-    if unread and type(key) is Host and not unread[1] and _in_range(key.example, unread[0].items):
-        return unread[0].item(key.example, key.node)
+    if type(key) is Host and not key.steady:
+        return _get_at_host(container, key, unread)
     if type(key) is Dynamic:
         return at(opened(container), key)
     index = operator.index(key)
@@ -148,8 +167,33 @@ def get(container: Any, key: Any) -> Any:
     return at(opened(container), index)
 
 
-def _in_range(index: Any, sequence: Sequence[Any]) -> bool:
-    return type(index) is int and -len(sequence) <= index < len(sequence)
+def _get_while_stores_wait(storage: Any, key: Any) -> Any:
+    if found := changing_keys.waiting_value(storage, key):
+        return found[0]
+    old = old_items.OldItems.of(storage)
+    return old.item(key.example, key.node) if type(key) is Host else old.item(key)
+
+
+def _get_at_host(container: Any, key: Host, unread: Any) -> Any:
+    """Guards only which side of the old items an index is on, and not the index itself."""
+    binary, holds = expressions.binary, expressions.truth
+    if not unread:
+        listed = opened(container)
+        return at(listed, _in_graph(key) if has_markers(listed) else operator.index(key))
+    old, new = unread
+    size = Host(old.length_node())
+    place = (
+        binary("add", binary("add", key, size), len(new)) if holds(binary("lt", key, 0)) else key
+    )
+    if not holds(binary("ge", place, 0)):
+        raise IndexError("list index out of range")
+    if holds(binary("lt", place, size)):
+        return old.item(place.example, place.node)
+    return new[operator.index(binary("sub", place, size))]
+
+
+def _in_graph(index: Any) -> Any:
+    return Dynamic(scalars.exact_tensor(index, int), int) if type(index) is Host else index
 
 
 def as_index(key: Any) -> Any:

@@ -59,6 +59,7 @@ PATCHES = [
         *graphs.CONSTANT,
         _while_tracing(functools.partial(conversion.constant, graphs.stock_constant)),
     ),
+    Patch(*graphs.UNUSED_INPUT, graphs.with_handle_data),
     Patch(graphs.REPLICA_THREAD, "start", _start_replica),
 ]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ import tensorflow as tf
 
 from inscope._compat import graphs, tensors
 from inscope._context import current, refuse
-from inscope._tracing import branches, expressions, foreign, members, sequences
+from inscope._tracing import branches, expressions, foreign, generators, members, sequences
 from inscope._tracing.trace import Register
 from inscope._values import scalars
 from inscope._values.runs import has_markers
@@ -52,9 +51,11 @@ class Source:
     def one_by_one(self) -> Iterator[Any]:
         """The items, for code that is not a loop. Their number must be known now."""
         if self.may_end_early or type(self.count) is Dynamic:
-            refuse("run-time-list", "Each item is needed here, and their number is not known yet.")
+            generators.drive_or_refuse("run-time-list", sequences.COUNT_UNKNOWN)
         if self.count is not None and self.count > MOST_UNROLLED:
-            refuse("unrolling", f"More than {MOST_UNROLLED} items are taken one by one.")
+            generators.drive_or_refuse(
+                "unrolling", f"More than {MOST_UNROLLED} items are taken one by one."
+            )
         index = 0
         while index != self.count:
             yield self.item(index)
@@ -180,6 +181,19 @@ class Listed(Source):
         return self.entries[0].get(_tensor_of(index))
 
 
+class MaybePresent(Source):
+    """A dict's keys, values or items, where the graph decides which keys there are."""
+
+    may_end_early = must_unroll = True
+
+    def __init__(self, entries: Sequence[tuple[Any, Callable[[], Any]]]) -> None:
+        self.entries, self.count = entries, len(entries)
+
+    def step(self, index: Any, body: Body) -> Any:
+        is_present, item = self.entries[index]
+        return branches.choose(is_present, lambda: body.take(item()), lambda: None, body.scope)
+
+
 class Stream(Source):
     """A `tf.data` iterator, or a distributed one."""
 
@@ -271,21 +285,3 @@ class Cursor:
         if source is None:
             refuse("outside-iterator", "This iterator is used again after a tensor loop over it.")
         return source
-
-
-def bound_of(goes: Any) -> Any:
-    """The trips of `while i < n` if each moves `i` towards `n`; None for another condition."""
-    op = goes.op
-    if op.type == "LogicalAnd":
-        return next((b for b in map(bound_of, op.inputs) if b is not None), None)
-    if op.type not in _SPANS or not op.inputs[0].dtype.is_integer:
-        return None
-    return tf.maximum(tf.cast(_SPANS[op.type](*op.inputs), tf.int32), 0)
-
-
-_SPANS: dict[str, Callable[[Any, Any], Any]] = {
-    "Less": lambda a, b: b - a,
-    "LessEqual": lambda a, b: b - a + 1,
-    "Greater": operator.sub,
-    "GreaterEqual": lambda a, b: a - b + 1,
-}

@@ -13,11 +13,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import graphs
+from inscope._compat import execution, graphs
 from inscope._context import MISSING, Abort, current, refuse
 from inscope._rewrite import Jump
-from inscope._tracing import branches, carrying, expressions, iteration, sources
-from inscope._tracing.loops import Loop, Trips
+from inscope._tracing import bounds, branches, carrying, expressions, generators, iteration, sources
+from inscope._tracing.loops import FirstTripDiffers, Loop, Trips
 from inscope._tracing.trace import Register, Unreachable
 from inscope._values import choices, scalars
 from inscope._values.standins import Choice, Dynamic
@@ -83,6 +83,8 @@ def for_(iterable: Any, body: Callable[[Any], Any], orelse: Any, scope: Any) -> 
     def trip(item: Any) -> Any:
         return _without(body(item), Jump.CONTINUE)
 
+    if generators.must_drive(iterable):
+        return _finish(generators.drive(iterable, trip, scope), orelse, scope)
     outcome = None
     with iteration.pieces(iterable) as pieces:
         for piece in pieces:
@@ -189,6 +191,10 @@ def _run(loop: Loop, registers: list[Any]) -> None:
     loop.expect([*registers, *(carrying.cells_of(loop.scope[0]) if loop.scope else ())])
     try:
         loop.run()
+    except FirstTripDiffers:
+        branches.choose(Dynamic(loop.test(), bool), loop.step, lambda: None, loop.scope)
+        most = loop.trips().most
+        _run(Loop(loop.test, loop.step, lambda: Trips(most), loop.scope, is_peeled=True), registers)
     except (Exception, Unreachable) as error:
         _raise_on_first_trip(loop, error)
 
@@ -204,8 +210,12 @@ def _raise_on_first_trip(loop: Loop, error: BaseException) -> None:
 
 
 def while_(test: Callable[[], Any], body: Callable[[], Any], orelse: Any, scope: Any) -> Any:
+    compared: list[Any] = []
+
     def condition() -> Any:
-        return expressions.truth(test())
+        nonlocal compared
+        with bounds.comparisons_in_condition() as compared:
+            return expressions.truth(test())
 
     def trip() -> Any:
         return _without(body(), Jump.CONTINUE)
@@ -215,7 +225,7 @@ def while_(test: Callable[[], Any], body: Callable[[], Any], orelse: Any, scope:
         budget.spend()
         outcome = trip()
     if goes is not False:
-        outcome = tensor_while(goes, condition, trip, scope, outcome)
+        outcome = tensor_while(goes, condition, trip, scope, outcome, bounds.guess(compared))
     return _finish(outcome, orelse, scope)
 
 
@@ -223,7 +233,7 @@ def _goes_on(outcome: Any, condition: Callable[[], Any], scope: Any) -> Any:
     return branches.choose(is_none(outcome), condition, lambda: False, scope)
 
 
-def tensor_while(goes: Any, condition: Any, trip: Any, scope: Any, outcome: Any) -> Any:
+def tensor_while(goes: Any, condition: Any, trip: Any, scope: Any, outcome: Any, bound: Any) -> Any:
     """The condition is computed at the end of each trip, where it may change state too."""
     go, state = Register(scalars.exact_tensor(goes, bool)), Register(outcome)
 
@@ -231,14 +241,13 @@ def tensor_while(goes: Any, condition: Any, trip: Any, scope: Any, outcome: Any)
         state.put(trip())
         go.put(scalars.exact_tensor(_goes_on(state.get(), condition, scope), bool))
 
-    bound = sources.bound_of(go.get()) if graphs.in_xla() else None
-
     def trips() -> Trips:
-        # The bound is a guess, so it is used only where a list needs it, and is then checked.
-        return Trips(bound if loop.grows_lists() else None)
+        # The bound is a guess, so it is used only where it is needed, and is then checked.
+        is_needed = loop.grows_lists() or not execution.no_tape()
+        return Trips(loop.declared_bound or (bound if is_needed else None))
 
     loop = Loop(go.get, step, trips, scope)
     _run(loop, [go])
     if trips().most is not None:
-        current().check(~go.get(), "Under XLA, this loop ran past the bound in its condition.")
+        current().check(~go.get(), "Under XLA, this loop ran past its bound.")
     return state.get()

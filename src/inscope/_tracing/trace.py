@@ -6,6 +6,7 @@ import collections
 import contextlib
 import dataclasses
 import itertools
+import random
 import re
 import sys
 import types
@@ -37,6 +38,8 @@ class Memory:
     """Weak references to user functions that a library was seen to call."""
     exact: bool = False
     """Whether every number and shape is a constant, because standing in for them failed."""
+    driven: set[types.CodeType] = dataclasses.field(default_factory=set)
+    """The generators that a tensor steers."""
     merges_inputs: bool = False
     """Whether two paths to one tensor give one input, which a tape inside can tell."""
     changed: set[str] = dataclasses.field(default_factory=set)
@@ -85,6 +88,13 @@ class Trace:
         self.variables_made = 0
         self.suspended = 0
         self.handlers: list[Handler] = []
+        self.sink: Any = None
+        self.consumer_scopes: tuple[Any, ...] = ()
+        self.key_stamps: dict[int, Any] = {}
+        self.set_flags: dict[int, tuple[Any, dict[Any, Register]]] = {}
+        self.comparisons: list[Any] | None = None
+        self.merged: dict[Hashable, tuple[Any, ...]] = {}
+        self.withholds_hosts = False
         self.loops: list[Any] = []
         self.open_branches: list[Any] = []
         self.write_sites: dict[Hashable, tuple[str, Site | None]] = {}
@@ -97,11 +107,13 @@ class Trace:
         self.wrappers: dict[int, Any] = {}
         self.old_items: dict[int, Any] = {}
         self.boxes: dict[int, Any] = {}
-        self.pending_stores: dict[int, tuple[Any, Any, Any]] = {}
+        self.pending_stores: dict[int, tuple[Any, list[tuple[Any, Any]]]] = {}
         self.listed_forms: dict[int, Any] = {}
         self.maybe_empty: dict[int, Any] = {}
         self.callbacks: list[Any] = []
         self.backward_reads: list[Any] = []
+        self.backward_writes: list[Site | None] = []
+        self.random_state = random.getstate()
         self.watched_inputs: set[int] = set()
         self.speakers: dict[Hashable, Any] = {}
         self.tracked_stores: dict[Hashable, Any] = {}
@@ -254,3 +266,11 @@ class Register(Cell):
 
     def put(self, value: Any) -> None:
         current().journal.write(self, value)
+
+    @staticmethod
+    def beside(owner: Any, value: Any) -> Register:
+        """A register that is as old as `owner`, and so is carried wherever that is."""
+        register, trace = Register(value), current()
+        birth = trace.journal.birth(owner) or trace.journal.regions[0].serial
+        trace.journal.births[id(register.owner)] = (register.owner, birth, trace.graph)
+        return register

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from inscope._context import current
@@ -32,9 +33,33 @@ _FUNCTIONS: dict[Any, Callable[[Any], Any]] = {
     round: tf.round,
     int: lambda x: tf.sign(x) * tf.floor(tf.abs(x)),
     float: lambda x: x,
+    math.log2: lambda x: tf.math.log(x) / math.log(2),
+    math.log10: lambda x: tf.math.log(x) / math.log(10),
+    math.expm1: tf.math.expm1,
+    math.tan: tf.tan,
+    math.atan: tf.atan,
+    math.erf: tf.math.erf,
     math.isnan: tf.math.is_nan,
     math.isinf: tf.math.is_inf,
     math.isfinite: tf.math.is_finite,
+}
+
+
+_OF_SEVERAL: dict[Any, Callable[..., Any]] = {
+    math.log: lambda x, base: tf.math.log(x) / tf.math.log(base),
+    math.pow: tf.pow,
+    math.atan2: tf.atan2,
+    **{
+        getattr(np, n): getattr(tf.math, n)
+        for n in ("exp", "log", "log1p", "sqrt", "sin", "cos", "tanh")
+    },
+    **{getattr(np, n): getattr(tf.math, n) for n in ("abs", "floor", "ceil", "sign", "square")},
+    np.minimum: tf.minimum,
+    np.maximum: tf.maximum,
+    np.power: tf.pow,
+    np.clip: tf.clip_by_value,
+    np.isnan: tf.math.is_nan,
+    np.isfinite: tf.math.is_finite,
 }
 
 
@@ -74,6 +99,25 @@ def apply(function: Any, value: Dynamic) -> Dynamic | None:
         defined = tf.math.is_finite(result) | ~tf.math.is_finite(number)
         current().check(
             defined, f"`{function.__name__}` got a number out of its range.", ValueError
+        )
+    return Dynamic(result, kind)
+
+
+def apply_to_several(function: Any, values: Any) -> Dynamic | None:
+    """A function of `math` or NumPy on scalars, or None if the graph has no twin of it."""
+    is_cast = isinstance(function, type) and issubclass(function, np.number) and len(values) == 1
+    twin = next((twin for known, twin in _OF_SEVERAL.items() if known is function), None)
+    if not (twin or is_cast) or any(kind_of(value) in (None, *_TEXT, complex) for value in values):
+        return None
+    kind = type(function(*(sample_of(v) + (type(v) is Dynamic) for v in values)))
+    if twin is None:
+        return Dynamic(exact_tensor(values[0], kind), kind)
+    result = twin(*(exact_tensor(value, float if kind is np.bool_ else kind) for value in values))
+    if kind is float:
+        current().check(
+            tf.math.is_finite(result),
+            f"`{function.__name__}` got a number out of its range.",
+            ValueError,
         )
     return Dynamic(result, kind)
 

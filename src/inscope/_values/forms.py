@@ -11,7 +11,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -224,6 +224,9 @@ class Repeated:
     growth: Growth = dataclasses.field(default_factory=Growth, compare=False)
     wants: set[str] = dataclasses.field(default_factory=set, compare=False)
 
+    as_stacks: bool = False
+    """Whether the lists cross as stacks, as they must to leave XLA."""
+
     def specs(self) -> list[Any]:
         lists = [tf.TensorSpec([], tf.variant)] * len(self.item.specs())
         return [_TAG, *lists, *(self.item.specs() if self.keeps_newest else [])]
@@ -231,13 +234,22 @@ class Repeated:
     def build(self, leaves: Iterator[Any]) -> Run:
         count, specs = next(leaves), self.item.specs()
         lists = [next(leaves) for _ in specs]
+        if self.as_stacks:
+            pairs = zip(lists, specs, strict=True)
+            lists = [tensors.list_from_tensor(stack[:count], spec.shape) for stack, spec in pairs]
         newest = [next(leaves) for _ in specs] if self.keeps_newest else None
         current().mark_relaxed(count)
         return Run(self.item, count, lists, self.backward, self.growth, newest, self.wants)
 
     def flatten(self, entries: Sequence[Any]) -> list[Any]:
         run = fold(entries, self.item, self.backward, self.growth.most)
-        return [run.count, *run.lists, *(self._newest(run) if self.keeps_newest else [])]
+        lists = run.lists
+        if self.as_stacks:
+            pairs = zip(lists, self.item.specs(), strict=True)
+            lists = [
+                tensors.stack_list(h, spec.dtype, element_shape=spec.shape) for h, spec in pairs
+            ]
+        return [run.count, *lists, *(self._newest(run) if self.keeps_newest else [])]
 
     def _newest(self, run: Run) -> list[Any]:
         if run.newest is not None:
@@ -362,3 +374,19 @@ class Union(Form):
 
     def dummies(self) -> list[Any]:
         return [tf.constant(0), *self._payloads({})]
+
+
+def with_tails(form: Form, change: Callable[[Repeated], Repeated]) -> Form:
+    """`form` with `change` applied to the end of every list in it."""
+
+    def each(forms: Sequence[Form]) -> tuple[Form, ...]:
+        return tuple(with_tails(child, change) for child in forms)
+
+    if type(form) is Struct:
+        return Struct(form.recipe, each(form.children))
+    if type(form) is Union:
+        return Union(each(form.alternatives))
+    if type(form) is not Items:
+        return form
+    tail = form.tail and change(dataclasses.replace(form.tail, item=each([form.tail.item])[0]))
+    return dataclasses.replace(form, head=each(form.head), tail=tail)

@@ -40,7 +40,7 @@ class StandIn:
     def concrete(self) -> Any:
         """The Python value, for code that cannot do without it."""
         reason = "This value depends on a tensor, so it is not known until the graph runs."
-        if module_origin(sys._getframe(2).f_globals.get("__name__")) is Origin.LIBRARY:
+        if _is_asked_by_library():
             # TensorFlow tries the Python route first, and takes the tensor route on a TypeError.
             raise NeedsValue(reason)
         refuse("host-read", reason)
@@ -74,6 +74,15 @@ class StandIn:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         return np.array(self.concrete(), dtype)
+
+
+def _is_asked_by_library() -> bool:
+    """Whether the special method that wants a value was called by a library, or by NumPy for it."""
+    frame, origin = sys._getframe(2), Origin.STANDARD
+    while origin is Origin.STANDARD and frame.f_back is not None:
+        frame = frame.f_back
+        origin = module_origin(frame.f_globals.get("__name__"))
+    return origin is Origin.LIBRARY
 
 
 def _forward(name: str, reflected: bool = False) -> Callable[..., Any]:
@@ -114,6 +123,8 @@ class Host(StandIn):
 
     def concrete(self) -> Any:
         if current() is not None:
+            if current().withholds_hosts and not self.steady and _is_asked_by_library():
+                raise NeedsValue("This number differs from call to call.")
             pin(self.node)
         return self.node.example
 
