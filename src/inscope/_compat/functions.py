@@ -142,3 +142,11 @@ def through_autograph_hook(function: Any, traced: Any, hook: Any) -> Any:
         return hook(call_plainly)(traced, args, kwargs)
 
     return tf_decorator.make_decorator(traced, wrapper)
+
+
+def with_autograph(function: Any) -> Any:
+    return (
+        autograph.convert(recursive=True)(function)
+        if type(function) is types.FunctionType
+        else function
+    )

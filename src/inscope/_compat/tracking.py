@@ -46,3 +46,19 @@ def track_attribute(owner: Any, name: str, value: Any) -> None:
     """Makes a value that was stored raw a dependency of its owner, for checkpoints."""
     if isinstance(value, Trackable) and tracks_attributes(owner):
         owner._track_trackable(value, name=name, overwrite=True)
+
+
+_TRACKERS = (
+    "AutoTrackable",
+    "KerasAutoTrackable",
+    "Layer",
+    "Model",
+    "Metric",
+    "BaseOptimizer",
+    "Checkpoint",
+)
+
+
+def only_tracks(setter: Any) -> bool:
+    """Whether a library's `__setattr__` or `__delattr__` does no more than track and store."""
+    return setter.__qualname__.rpartition(".")[0] in _TRACKERS

@@ -123,6 +123,7 @@ class Expressions(Emitter):
     def value_Call(self, node: ast.Call) -> ast.expr:
         callee = operator(node, "callee", self.value(node.func))
         is_unzip = self._nonlocal_name(node.func) == "zip" and len(node.args) == 1
+        is_unzip |= getattr(node.func, "attr", None) == "map_structure" and len(node.args) == 2
         argument = self.element if is_unzip else self.value
         arguments = [
             self.generator_argument(item) if isinstance(item, ast.GeneratorExp) else argument(item)

@@ -147,7 +147,7 @@ class Operators:
         return iterable  # type: ignore[no-any-return]
 
     def splice(self, iterable: Any) -> Iterable[Any]:
-        """The operand of `*` in a list, a tuple or `zip(*rows)`, which need not count the items."""
+        """The operand of `*` in a list, a tuple, `zip` or `map_structure`: it is not counted."""
         return iterable  # type: ignore[no-any-return]
 
     def mapping(self, mapping: Any) -> Any:

@@ -30,7 +30,14 @@ trusted_callables: dict[int, Any] = {}
 
 
 def trust_callable(function: Any) -> None:
+    if not callable(function) or id(function) in trusted_callables:
+        return
     trusted_callables[id(function)] = function
+    if isinstance(function, type):
+        for member in vars(function).values():
+            trust_callable(getattr(member, "__func__", None) or getattr(member, "fget", member))
+    elif type(function) is types.FunctionType:
+        trusted_callables[id(function.__code__)] = function.__code__
 
 
 @functools.cache
@@ -81,7 +88,12 @@ def is_trusted(thing: Any) -> bool:
     """Whether the user has vouched for `thing`."""
     if id(thing) in trusted_callables or id(type(thing)) in trusted_callables:
         return True
-    return any(f"{module_of(thing)}.".startswith(f"{module}.") for module in trusted_modules)
+    if not trusted_modules:
+        return False
+    name = getattr(thing, "__module__", None) if type(thing) is types.BuiltinFunctionType else None
+    owner = getattr(thing, "__self__", None) if type(thing) is types.BuiltinFunctionType else None
+    names = [name, module_of(thing), owner and module_of(owner)]
+    return any(f"{name}.".startswith(f"{module}.") for name in names for module in trusted_modules)
 
 
 def packages_of(cls: type) -> set[str]:

@@ -19,6 +19,8 @@ import tensorflow as tf
 
 from inscope._compat.execution import EagerTensor
 from inscope._context import MISSING, PLAIN, current
+from inscope._state import origins
+from inscope._state.origins import Origin
 from inscope._tracing import (
     attributes,
     branches,
@@ -134,7 +136,11 @@ def _globals() -> Any:
 
 
 def _id(value: Any) -> int:
-    if parts.belongs_to_graph(value):
+    # Keras tells its losses apart by their ids, which in a loop are one for all the trips.
+    is_librarys = (
+        origins.module_origin(sys._getframe(1).f_globals.get("__name__")) is Origin.LIBRARY
+    )
+    if parts.belongs_to_graph(value) and not (is_librarys and len(current().journal.regions) == 1):
         calls.refuse_call(id)
     current().paths.pin_identity(value)
     return id(value)

@@ -7,6 +7,7 @@ import types
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from inscope._compat import tracking
 from inscope._compat.functions import Function
 from inscope._context import current, refuse
 from inscope._state import origins
@@ -15,6 +16,7 @@ from inscope._tracing import (
     attributes,
     branches,
     construction,
+    foreign,
     lifting,
     mappings,
     native_methods,
@@ -44,6 +46,8 @@ def callee(function: Any) -> Callable[..., Any]:
         return _method(function.__func__, function.__self__)
     if (handler := policy.special_handler(function)) is not None:
         return handler
+    if origins.is_trusted(function) and not is_compiled(function):
+        return functools.partial(foreign.call_trusted, function)
     if cls is types.FunctionType:
         return _function(function)
     if cls is Choice:
@@ -55,7 +59,7 @@ def callee(function: Any) -> Callable[..., Any]:
     if is_compiled(function):
         return functools.partial(nested.call, function)
     if cls in _UNBOUND_NATIVE:
-        return native_methods.unbound(function)
+        return native_methods.on_any_option(function)
     if cls in _BOUND_NATIVE and not isinstance(function.__self__, (types.ModuleType, type(None))):
         return native_methods.bound(function)
     if not callable(function) or is_stand_in(function):
@@ -80,7 +84,10 @@ def _function(function: Any) -> Callable[..., Any]:
     if origin is Origin.OURS:
         return function  # type: ignore[no-any-return]
     if origin is Origin.LIBRARY and function.__name__ in ("__setattr__", "__delattr__"):
-        return functools.partial(attributes.store_tracked, function)
+        if tracking.only_tracks(function):
+            return functools.partial(attributes.store_tracked, function)
+        if origins.module_of(function).partition(".")[0] in origins.KERAS_PACKAGES:
+            return twins.twin(function)
     return policy.handler(function)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat import graphs, tensors, tracking
+from inscope._compat import functions, graphs, tensors, tracking
 from inscope._context import MISSING, PLAIN, current, refuse
 from inscope._state import containers, origins
 from inscope._state.slots import Content, Item
@@ -26,6 +26,7 @@ from inscope._tracing import (
     lifting,
     list_methods,
     mappings,
+    pure,
     sequences,
     sources,
     stacks,
@@ -87,7 +88,10 @@ class _Export:
         return value
 
     def _stand_in(self, value: Any) -> Any:
-        if type(value) is Host and (value.steady or scalars.kind_of(value) in (str, bool)):
+        is_label = scalars.kind_of(value) is bool or (
+            scalars.kind_of(value) is str and not self.takes_runs
+        )
+        if type(value) is Host and (value.steady or is_label):
             return value.concrete()
         if type(value) is Choice:
             self.choices.append(value)
@@ -99,7 +103,7 @@ class _Export:
         if has_markers(listed) and not self.keeps_runs:
             self.has_stand_ins = current().is_approximate = True
             if self.takes_runs:
-                return stacks.View(listed)
+                return stacks.for_an_op(listed)
             listed = sequences.items(value)
         items = [self(item) for item in listed]
         if issubclass(type(value), tuple) or type(value) is tracking.TupleWrapper:
@@ -187,6 +191,16 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _call(function, args, kwargs, 0)
 
 
+def call_trusted(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Runs a function that the user vouches for as plain `tf.function` would."""
+
+    def as_stock(*args: Any, **kwargs: Any) -> Any:
+        with current().pause():
+            return functions.with_autograph(function)(*args, **kwargs)
+
+    return call(as_stock, *pure.pinned_shallowly(args), **pure.pinned_shallowly(kwargs))
+
+
 def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
     trace, export = current(), _Export(stacks.converts_lists(function))
     given, named = [export(arg) for arg in args], {k: export(v) for k, v in kwargs.items()}
@@ -235,7 +249,8 @@ def run(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     try:
         return function(*args, **kwargs)
     except Exception as error:
-        if exits.site_of_error(error) is None or exits.is_from_library(error):
+        is_librarys = exits.site_of_error(error) is None or exits.is_from_library(error)
+        if is_librarys and not any(arg is None for arg in args[:1]):
             _refuse_if_graph_only(error)
         raise
 

@@ -10,6 +10,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from inscope._compat import graphs, tensors, tracking
@@ -19,7 +20,7 @@ from inscope._state.origins import Origin
 from inscope._state.slots import ClassAttribute, Item, Slot
 from inscope._tracing import lifting, sequences, switch, twins
 from inscope._values import parts
-from inscope._values.standins import Host
+from inscope._values.standins import Host, pin
 
 
 @dataclasses.dataclass
@@ -188,7 +189,7 @@ class Library:
             if slot.owner is namespace:
                 before[slot.key] = trace.journal.original(slot)
         adopted = self._adopted[id(owner)] = _Adopted(owner, before, {})
-        for name, value in before.items():
+        for name, value in list(before.items()):
             if type(value) is not bool and value is not None:
                 self._note_attribute(adopted, name, value)
         self._by_namespace[id(namespace)] = adopted
@@ -302,6 +303,8 @@ class Library:
             content = adopted.contents.get(name)
             if namespace.get(name) is value and settings.still_holds(value, content):
                 steady[name] = content is not None
+                if type(value) is np.ndarray:
+                    pin(lifting.node_for(Item(lifting.attributes_of(adopted.owner), name)))
             elif value is not MISSING:
                 self._note_unsteady(name)
         return steady

@@ -26,6 +26,7 @@ from inscope._tracing import (
     stacks,
 )
 from inscope._values import choices, parts
+from inscope._values.runs import has_markers
 from inscope._values.standins import Choice
 
 _NEED_THE_HOST = {
@@ -59,12 +60,15 @@ def _on_runs(compute: Callable[..., Any]) -> Callable[..., Any]:
         if "." in function.__qualname__:
             return foreign.call(function, *args, **kwargs)
         given = inspect.signature(function).bind(*args, **kwargs)
-        listed = choices.narrow(next(iter(given.arguments.values())))
+        name = next((n for n in ("sp_inputs", *given.arguments) if n in given.arguments), None)
+        listed = choices.narrow(given.arguments.get(name))  # type: ignore[arg-type]
         if type(listed) is Choice:
             return branches.split(listed, lambda _: call(function, *args, **kwargs))
         entries = stacks.runs_in(listed)
         if entries is None:
             return foreign.call(function, *args, **kwargs)
+        if ".ragged." in function.__module__ or any(map(stacks.is_composite, entries)):
+            return _two_at_a_time(function, given, name, listed)
         given.apply_defaults()
         axis = pure.pinned(given.arguments.get("axis", 0))
         if parts.is_tensor(axis):
@@ -74,13 +78,42 @@ def _on_runs(compute: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _two_at_a_time(function: Any, given: Any, name: Any, listed: Any) -> Any:
+    """Joins ragged or sparse pieces in a loop, since they have no list op of their own."""
+
+    def join(*pieces: Any) -> Any:
+        given.arguments[name] = pieces
+        return foreign.call(function, *given.args, **given.kwargs)
+
+    if "stack" not in function.__name__:
+        return calls.call(prelude.reduce, join, listed, ())
+    axis = given.arguments.get("axis", 0)
+    pieces = calls.call(prelude.mapped, lambda piece: _as_ragged(join(piece)), listed)
+    return calls.call(prelude.reduce, lambda a, b: tf.concat([a, b], axis), pieces, ())
+
+
+def _as_ragged(value: Any) -> Any:
+    if isinstance(value, tf.RaggedTensor) or value.shape.rank < 2:
+        return value
+    return tf.RaggedTensor.from_tensor(value)
+
+
 def _map_structure(function: Any, /, apply: Any, *structures: Any, **kwargs: Any) -> Any:
+    if has_markers(structures):
+        return calls.call(prelude.map_across, functools.partial(_with_all, apply), structures)
     if not any(map(stacks.runs_in, structures)):
         return foreign.call(function, apply, *structures, **kwargs)
     each = functools.partial(_map_structure, function, apply)
     return sequences.like(
         structures[0], sequences.entries(calls.call(prelude.mapped, each, *structures))
     )
+
+
+def _with_all(function: Any, values: Any) -> Any:
+    """`function(*values)`, which needs no count if the function takes them as one tuple."""
+    code = getattr(function, "__code__", None)
+    takes_any = code is not None and not code.co_argcount and code.co_flags & inspect.CO_VARARGS
+    return calls.call(function, *(values if takes_any else sequences.items(values)))
 
 
 def _flatten(function: Any, /, structure: Any, *args: Any, **kwargs: Any) -> Any:
@@ -109,6 +142,7 @@ def _on_tape(function: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
 _BY_NAME: dict[str, Callable[..., Any]] = {
     "stack": _on_runs(lambda entries, axis: stacks.stack(entries, None, axis)),
     "concat": _on_runs(stacks.concat),
+    "sparse_concat_v2": _on_runs(stacks.concat),
     "concatenate": _on_runs(stacks.concat),
     "vstack": _on_runs(lambda entries, _: stacks.along(entries, 0, least_rank=2)),
     "hstack": _on_runs(lambda entries, _: stacks.along(entries, 1, least_rank=1)),

@@ -27,6 +27,7 @@ from inscope._tracing import (
     set_members,
 )
 from inscope._values import parts
+from inscope._values.lattice import Describer, join
 from inscope._values.runs import Run, has_markers
 from inscope._values.standins import Choice, Dynamic
 
@@ -155,6 +156,12 @@ def _store_item(container: Any, index: Any, value: Any) -> None:
     if has_markers(listed):
         run = sequences.as_run(listed)
         place = sequences.position(index, run.count)
+        if (
+            join(run.item, Describer(current().journal.region.serial, loose=True)(value))
+            == run.item
+        ):
+            replace(container, [run.with_item(place, value)])
+            return
         before = sequences.without([run], slice(Dynamic(place, int)))
         after = sequences.without([run], slice(Dynamic(place + 1, int), None))
         replace(container, [*before, value, *after])

@@ -18,6 +18,7 @@ from inscope._state import origins
 from inscope._tracing import (
     arrays,
     attributes,
+    branches,
     calls,
     comparisons,
     construction,
@@ -32,6 +33,8 @@ from inscope._tracing import (
     sequences,
     text,
 )
+from inscope._values import choices
+from inscope._values.standins import Choice
 
 _TEXT_METHODS = ("format", "format_map", "__repr__", "__str__", "__format__")
 _OF_OBJECT: dict[str, Callable[..., Any]] = {
@@ -68,6 +71,17 @@ def bound(method: Any) -> Callable[..., Any]:
     if descriptor is None:
         return policy.handler(method)
     return functools.partial(unbound(descriptor), owner)
+
+
+def on_any_option(descriptor: Any) -> Callable[..., Any]:
+    method = unbound(descriptor)
+
+    def call(owner: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if type(owner := choices.narrow(owner)) is Choice:
+            return branches.split(owner, lambda option: call(option, *args, **kwargs))
+        return method(owner, *args, **kwargs)
+
+    return call
 
 
 def unbound(descriptor: Any) -> Callable[..., Any]:

@@ -77,7 +77,11 @@ def _classify(frame: types.FrameType) -> _Kind | None:
     if origin is Origin.LIBRARY:
         is_stateful = str(module).partition(".")[0] in origins.STATEFUL_PACKAGES
         return _Kind.STATEFUL if is_stateful else None
-    if origin is not Origin.USER or code.co_name in ("__del__", "__tf_tracing_type__"):
+    if (
+        origin is not Origin.USER
+        or origins.is_trusted(code)
+        or code.co_name in ("__del__", "__tf_tracing_type__")
+    ):
         return None
     is_installed = "site-packages" in code.co_filename or "dist-packages" in code.co_filename
     is_generated = code.co_filename == "<string>" and code.co_name in _GENERATED

@@ -63,7 +63,7 @@ class OldItems:
     def last(self, count: int) -> tuple[Any, ...]:
         """The last `count` items, or all of them if there are fewer."""
         if not self.has_at_least(count):
-            return self.each()
+            return self.open()
         return tuple(self.item(index) for index in range(-count, 0))
 
     def open(self, kept: Any = None) -> tuple[Any, ...]:

@@ -128,7 +128,7 @@ def mappings_equal(left: Any, right: Any) -> bool:
 
 def dict_update(mapping: Any, other: Any = (), /, **named: Any) -> None:
     if isinstance(other, dict):
-        other = dict.items(other) if type(other) is dict else other.items()
+        other = other.items()
     elif hasattr(other, "keys"):
         other = [(key, other[key]) for key in other.keys()]  # noqa: SIM118 (the protocol of `update`)
     for key, value in other:
@@ -267,3 +267,9 @@ def set_update(members: set[Any], *iterables: Any) -> None:
     for iterable in iterables:
         for item in iterable:
             members.add(item)
+
+
+def map_across(function: Function, structures: Any) -> Any:
+    """`tf.nest.map_structure`, where `function` takes the tuple of one leaf from each structure."""
+    leaves = columns([tf.nest.flatten(structure) for structure in structures])
+    return tf.nest.pack_sequence_as(structures[0], [function(column) for column in leaves])

@@ -12,7 +12,7 @@ import tensorflow as tf
 from inscope._compat.execution import to_eager
 from inscope._context import PLAIN, current, refuse
 from inscope._state import containers
-from inscope._tracing import branches, copies, foreign, lifting, members, sequences
+from inscope._tracing import branches, copies, foreign, lifting, members, sequences, stacks
 from inscope._values import arithmetic, parts, scalars
 from inscope._values.standins import Choice, Deferred, Dynamic, Host
 
@@ -78,7 +78,9 @@ def _in_graph(function: Any, value: Any) -> Any:
         value = number_of(value, None) if is_math else value
         if type(value) in PLAIN:
             return function(value)
-    return arithmetic.apply(function, value) if type(value) is Dynamic else None
+    if type(value) is Dynamic:
+        return arithmetic.apply(function, value)
+    return stacks.reduce_numbers(function, value)
 
 
 def number_of(tensor: Any, kind: type | None) -> Any:

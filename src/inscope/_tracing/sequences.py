@@ -223,8 +223,17 @@ def at(listed: Sequence[Any], index: Any) -> Any:
             if len(listed) > 1
             else (position(index, 1), listed[0])[1]
         )
-    run = as_run(listed)
-    return run.get(position(index, run.count))
+    *head, last = listed
+    if not head or has_markers(head) or type(last) is not Run:
+        run = as_run(listed)
+        return run.get(position(index, run.count))
+    # Folding the first items into the run would copy it, on every trip of a loop.
+    place = position(index, len(head) + last.count)
+    return branches.choose(
+        Dynamic(place < len(head), bool),
+        lambda: branches.resolve(Choice(place, dict(enumerate(head)))),
+        lambda: last.get(place - len(head)),
+    )
 
 
 def _newest(listed: Sequence[Any]) -> Any:

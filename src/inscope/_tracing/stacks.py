@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import functools
+import math
+import statistics
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from inscope._compat import graphs, tensors
@@ -21,7 +24,28 @@ _OP_MODULES = (
     "keras.src.backend.",
     "tf_keras.src.backend",
 )
-_TAKE_STRUCTURES = ("while_loop", "cond", "map_fn", "scan", "fold", "case", "custom_gradient")
+_TAKE_STRUCTURES = (
+    "while_loop",
+    "cond",
+    "map_fn",
+    "scan",
+    "fold",
+    "case",
+    "tuple",
+    "grad",
+    "stitch",
+    "custom_gradient",
+)
+
+
+_REDUCTIONS = {
+    **dict.fromkeys((np.mean, np.average, statistics.mean, statistics.fmean), tf.reduce_mean),
+    **dict.fromkeys((np.std, statistics.pstdev), tf.math.reduce_std),
+    **dict.fromkeys((np.var, statistics.pvariance), tf.math.reduce_variance),
+    **dict.fromkeys((np.sum, math.fsum), tf.reduce_sum),
+    np.max: tf.reduce_max,
+    np.min: tf.reduce_min,
+}
 
 
 class View(Marker):
@@ -37,6 +61,39 @@ class View(Marker):
         return "<a list of run-time length>"
 
 
+def for_an_op(entries: Sequence[Any]) -> Any:
+    """Numbers wait to learn the dtype that the op wants. Tensors have theirs already."""
+    return stack(entries) if all(map(is_flat, entries)) else View(entries)
+
+
+def reduce_numbers(function: Any, listed: Any) -> Dynamic | None:
+    """`np.mean` and its kin, of a list of numbers that the graph knows."""
+    twin = next((twin for known, twin in _REDUCTIONS.items() if known is function), None)
+    if twin is None or not sequences.is_sequence(listed):
+        return None
+    entries = sequences.opened(listed)
+    kinds = {_kind_of(entry) for entry in entries}
+    if len(kinds) != 1 or None in kinds or not any(type(e) in (Run, Dynamic) for e in entries):
+        return None
+    (kind,) = kinds
+    if kind is int and function.__module__ == "statistics":
+        return None
+    result = type(function([kind(1), kind(2)]))
+    _require_items(entries, ValueError)
+    exact = [
+        e.stacked() if type(e) is Run else scalars.exact_tensor(e, kind)[None] for e in entries
+    ]
+    return Dynamic(twin(tf.cast(tf.concat(exact, 0), scalars.dtype_of(result))), result)
+
+
+def _kind_of(entry: Any) -> type | None:
+    if type(entry) is Run:
+        kind = entry.item.kind if type(entry.item) is forms.Number else None
+    else:
+        kind = scalars.kind_of(entry)
+    return None if kind in (str, bytes, bool, complex) else kind
+
+
 def converts_lists(function: Any) -> bool:
     """Whether `function` is an op, which takes a list only to make a tensor of it."""
     module, name = getattr(function, "__module__", None), getattr(function, "__name__", "")
@@ -46,7 +103,7 @@ def converts_lists(function: Any) -> bool:
         "gradient",
     ):
         return True
-    is_op = isinstance(module, str) and module.startswith(_OP_MODULES)
+    is_op = isinstance(module, str) and module.startswith(_OP_MODULES) and ".ragged." not in module
     return is_op and not any(word in name for word in _TAKE_STRUCTURES)
 
 
@@ -197,3 +254,9 @@ def along(entries: Sequence[Any], axis: int, least_rank: int) -> Any:
         stacked = stack(entries)
         return stacked[:, None] if rank + 1 < least_rank else stacked
     return concat(entries, min(axis, (rank or 2) - 1))
+
+
+def is_composite(entry: Any) -> bool:
+    return (
+        type(entry.item) is forms.Composite if type(entry) is Run else tensors.is_composite(entry)
+    )

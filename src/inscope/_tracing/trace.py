@@ -243,7 +243,9 @@ class Trace:
             return
         # XLA drops assertions, so the number of the first check to fail leaves as an output.
         failed = scalars.exact_tensor(self.failed_check.get(), int)
-        failed = tf.where(tf.equal(failed, 0) & ~tf.convert_to_tensor(holds), number, failed)
+        failed = tf.where(
+            tf.equal(failed, 0) & ~tf.convert_to_tensor(holds), tf.cast(number, tf.int64), failed
+        )
         self.journal.write(self.failed_check, Dynamic(failed, int))
 
 

@@ -122,6 +122,12 @@ class Run(Marker):
         growth = self.growth.plus(Growth(1, 1))
         return Run(self.item, self.count + 1, lists, self.backward, growth, leaves, self.wants)
 
+    def with_item(self, index: Any, value: Any) -> Run:
+        position = self.count - 1 - index if self.backward else index
+        pairs = zip(self.lists, self.item.flatten(value), strict=True)
+        lists = [tensors.set_item(tf.identity(handle), position, leaf) for handle, leaf in pairs]
+        return Run(self.item, self.count, lists, self.backward, self.growth)
+
     def popped(self) -> Run:
         """Without the item that was pushed last."""
         lists = list(self.lists)
