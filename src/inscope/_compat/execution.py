@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,6 +29,11 @@ _graph_stack = ops._default_graph_stack
 def is_eager() -> bool:
     eager = context._context
     return eager._thread_local_data.is_eager if eager else context.executing_eagerly()  # type: ignore[no-any-return]
+
+
+def eagerly() -> Any:
+    """Leaves a graph that is being built. Unlike `tf.init_scope`, it does not stop a tape outside."""
+    return contextlib.nullcontext() if is_eager() else ops.init_scope()
 
 
 def to_eager(value: Any, dtype: Any) -> Any:

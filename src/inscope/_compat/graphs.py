@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 from tensorflow.core.function.polymorphism import function_type
 from tensorflow.python.distribute import mirrored_run
@@ -212,3 +213,26 @@ def with_handle_data(stock: Any) -> Any:
         return dummy
 
     return create
+
+
+_NEUTRAL = {"AddV2": 0, "Sub": 0, "Mul": 1, "RealDiv": 1}
+
+
+def past_neutral_op(term: Any, other: Any) -> Any:
+    """`other`, if `term` is `other + 0` or the like; else `term`.
+
+    In a branch or a loop, Grappler turns `(x + 0) + x` into an empty tensor.
+    """
+    if not (tf.is_symbolic_tensor(term) and tf.is_symbolic_tensor(other)):
+        return term
+    if term.op.type not in _NEUTRAL or term.shape != other.shape:
+        return term
+    captured = [inner for outer, inner in term.graph.captures if outer is other]
+    first, second = term.op.inputs
+    pairs = [(first, second), *([(second, first)] if term.op.type in ("AddV2", "Mul") else [])]
+    for operand, constant in pairs:
+        if any(operand is same for same in (other, *captured)):
+            value = tf.get_static_value(constant)
+            if value is not None and np.all(value == _NEUTRAL[term.op.type]):
+                return other
+    return term

@@ -30,6 +30,11 @@ def class_attribute(cls: type, name: str, after: type | None = None) -> Any:
         is_users = origins.origin_of(base) is Origin.USER and not base.__flags__ & _IMMUTABLE_TYPE
         slot = ClassAttribute(base, name)
         found = choices.narrow(lifting.read(slot)) if is_users else slot.get()
+        if type(found) is Choice:
+            inherited = class_attribute(cls, name, after=base)
+            return choices.mapped(
+                found, lambda option, i=inherited: i if option is MISSING else option
+            )  # type: ignore[misc]
         if found is not MISSING:
             return found
     return MISSING
@@ -76,7 +81,7 @@ def get_plainly(owner: Any, name: str, default: Any = MISSING) -> Any:
     if cls is super:
         return _through_super(owner, name)
     if issubclass(cls, type):
-        return _of_class(owner, name)
+        return _of_class(owner, name, default)
     if cls is types.ModuleType and origins.origin_of(owner) is not Origin.USER:
         found = vars(owner).get(name, MISSING)
         if found is MISSING or callable(found) or type(found) in (*_FIXTURES, tf.DType):
@@ -90,9 +95,7 @@ def get_plainly(owner: Any, name: str, default: Any = MISSING) -> Any:
         return _bind(inherited, owner, cls, name)
 
     def from_class() -> Any:
-        if inherited is MISSING:
-            raise AttributeError(f"{cls.__name__!r} object has no attribute {name!r}", name=name)
-        return _bind(inherited, owner, cls, name)
+        return _bind(_present(inherited, cls, name, default), owner, cls, name)
 
     if not has_attributes(owner):
         return from_class()
@@ -100,6 +103,15 @@ def get_plainly(owner: Any, name: str, default: Any = MISSING) -> Any:
     if type(found) is Choice and inherited is MISSING and default is not MISSING:
         return branches.present(found, lambda: default, may_fail=False)
     return branches.present(found, from_class)
+
+
+def _present(found: Any, cls: type, name: str, default: Any = MISSING) -> Any:
+    def missing() -> None:
+        raise AttributeError(f"{cls.__name__!r} object has no attribute {name!r}", name=name)
+
+    if type(found) is Choice and default is not MISSING:
+        return branches.present(found, lambda: default, may_fail=False)
+    return branches.present(found, missing)
 
 
 def has_attributes(owner: Any) -> bool:
@@ -133,13 +145,13 @@ def _is_data_descriptor(value: Any) -> bool:
     )
 
 
-def _of_class(cls: type, name: str) -> Any:
+def _of_class(cls: type, name: str, default: Any) -> Any:
     of_meta = class_attribute(type(cls), name)
     if issubclass(cls, enum.Enum) or type(of_meta) in _C_FIELDS:
         return getattr(cls, name)
     found = MISSING if _is_data_descriptor(of_meta) else class_attribute(cls, name)
     if found is not MISSING:
-        return _bind(found, None, cls, name)
+        return _bind(_present(found, cls, name, default), None, cls, name)
     return getattr(cls, name) if of_meta is MISSING else _bind(of_meta, cls, type(cls), name)
 
 

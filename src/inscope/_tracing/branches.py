@@ -249,7 +249,7 @@ def _merged_once(choice: Choice) -> Any:
     known, result, _ = trace.merged.get(key, (None, None, None))
     if known is None or not graphs.is_within(graph, known):
         read = choices.mapped(choice, lambda o: tf.convert_to_tensor(o) if parts.is_dense(o) else o)
-        result = merged(read, copy_objects=False)
+        result = merged(read, copy_objects=False) if type(read) is Choice else read
         result = choice if type(result) is Choice else result
         trace.merged[key] = graph, result, choice
     return result

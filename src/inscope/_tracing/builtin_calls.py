@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import collections
 import copy
 import functools
@@ -45,7 +46,15 @@ from inscope._values import arithmetic, choices, parts, scalars
 from inscope._values.runs import Run, has_markers
 from inscope._values.standins import ARITHMETIC, COMPARISONS, Choice, Deferred, Dynamic, Host
 
-_REORDERING = (heapq.heappush, heapq.heappop, heapq.heapify, heapq.heapreplace, heapq.heappushpop)
+_REORDERING = (
+    bisect.insort_left,
+    bisect.insort_right,
+    heapq.heappush,
+    heapq.heappop,
+    heapq.heapify,
+    heapq.heapreplace,
+    heapq.heappushpop,
+)
 
 
 def _on_each_option(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -216,8 +225,8 @@ def _map(function: Any, *iterables: Any) -> Any:
     return iteration.zipped(iterables, apply, functools.partial(map, apply))
 
 
-@_on_each_option
 def _reversed(value: Any) -> Any:
+    value = iteration.as_one(value)
     if method := attributes.special(value, "__reversed__"):
         return calls.call(method)
     if sequences.is_sequence(value):
@@ -367,6 +376,7 @@ def _iterators() -> dict[Any, Callable[..., Any]]:
         itertools.starmap: _in_prelude(prelude.starmap),
         itertools.takewhile: _in_prelude(prelude.take_while),
         itertools.dropwhile: _in_prelude(prelude.drop_while),
+        itertools.groupby: _in_prelude(prelude.grouped),
         filter: _in_prelude(prelude.filtered),
         range: _range,
         zip: _zip,
@@ -420,6 +430,10 @@ def handlers() -> dict[Any, Callable[..., Any]]:
         any: _in_prelude(prelude.any_of),
         all: _in_prelude(prelude.all_of),
         sorted: _sorted,
+        heapq.nsmallest: lambda n, items, key=None: _sorted(items, key=key)[: max(n, 0)],
+        heapq.nlargest: lambda n, items, key=None: _sorted(items, key=key, reverse=True)[
+            : max(n, 0)
+        ],
         functools.reduce: _reduce,
         vars(collections)["_count_elements"]: _in_prelude(prelude.count_elements),
         copy.copy: _on_each_option(copies.shallow),

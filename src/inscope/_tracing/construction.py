@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import functools
+import pathlib
 import types
 from typing import Any
 
@@ -17,7 +18,7 @@ _PLAIN_BASES = ("builtins", "collections", "types", "_thread")
 
 
 def construct(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if issubclass(cls, enum.Enum):
+    if issubclass(cls, (enum.Enum, pathlib.PurePath)):
         return pure.call(cls, *args, **kwargs)
     if cls.__flags__ & attributes.HEAP_TYPE and origins.packages_of(cls):
         return _with_library(cls, args, kwargs)

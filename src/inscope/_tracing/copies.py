@@ -111,6 +111,12 @@ def frozen(value: Any, memo: dict[int, Any] | None = None) -> Any:
         return Host(value.node, steady=value.steady)
     if cls is slice:
         return slice(*(frozen(part, memo) for part in (value.start, value.stop, value.step)))
+    if (
+        cls in mappings.VIEWS
+        and cls.__name__.endswith("keys")
+        and not mappings.uncertain_view(value)
+    ):
+        return value
     if cls in mappings.VIEWS or cls in (sources.Range, sources.Cursor, types.GeneratorType):
         return frozen(sequences.new_list(iteration.entries_of(value)), memo)
     if issubclass(cls, tf.Variable) or (parts.is_dense(value) and not issubclass(cls, tf.Tensor)):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from inscope._compat import graphs
 from inscope._context import MISSING, PLAIN, current
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
@@ -156,6 +157,8 @@ def _on_numbers(name: str, left: Any, right: Any) -> Any:
 
 
 def _on_tensors(name: str, left: Any, right: Any) -> Any:
+    if name == "add" and len(current().journal.regions) > 1:
+        left, right = graphs.past_neutral_op(left, right), graphs.past_neutral_op(right, left)
     if not is_stand_in(left):
         return foreign.call(getattr(operator, name), left, right)
     # Python would ask the stand-in first, and come back here.

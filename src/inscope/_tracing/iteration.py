@@ -23,6 +23,7 @@ from inscope._tracing import (
     foreign,
     generators,
     mappings,
+    members,
     prelude,
     pure,
     sequences,
@@ -31,7 +32,7 @@ from inscope._tracing import (
 from inscope._tracing.trace import Handler
 from inscope._values import choices, parts
 from inscope._values.runs import Marker, Run, has_markers
-from inscope._values.standins import Choice, Host, is_stand_in
+from inscope._values.standins import Choice, Deferred, Host, is_stand_in
 
 DATASETS = (tf.data.Dataset, *tensors.DISTRIBUTED_DATASETS)
 STREAMS = (tf.data.Iterator, tensors.DISTRIBUTED_ITERATOR)
@@ -58,7 +59,7 @@ def source_of(value: Any) -> sources.Source | None:
         is_rows = issubclass(cls, tf.RaggedTensor) or not tensors.is_composite(value)
         return sources.Rows(value) if is_rows else None
     if is_listed(value) and has_markers(listed := sequences.opened(value)):
-        return sources.Listed(listed)
+        return sources.Listed(listed, _watch(value))
     if generators.must_drive(value):
         return sources.Listed(sequences.opened(_listed_without_effects(value)))
     return None
@@ -73,11 +74,20 @@ def pieces(iterable: Any) -> Iterator[Sequence[Any]]:
     if not (is_listed(iterable) and has_markers(listed := sequences.opened(iterable))):
         yield [iterable if type(iterable) is range else source_of(iterable) or iterate(iterable)]
         return
-    stamp = _stamp(iterable)
+    check = _watch(iterable)
     groups = itertools.groupby(listed, lambda entry: id(entry) if type(entry) is Run else None)
     yield [sources.Listed(list(group)) if key else iter(list(group)) for key, group in groups]
-    if _stamp(iterable) != stamp:
-        refuse("run-time-list", "The list is changed while a loop runs over it.")
+    check()
+
+
+def _watch(container: Any) -> Callable[[], None]:
+    stamp = _stamp(container)
+
+    def check() -> None:
+        if _stamp(container) != stamp:
+            refuse("run-time-list", "The list is changed while a loop runs over it.")
+
+    return check
 
 
 def _stamp(container: Any) -> int:
@@ -93,7 +103,9 @@ def iterate(value: Any) -> Iterator[Any]:
     if issubclass(cls, Marker):
         value.refuse_use()
     if cls is Choice:
-        return iterate(branches.split(value, lambda option: sequences.new_list(entries_of(option))))
+        return iterate(as_one(value))
+    if cls is Deferred and value.function is members.eager_numpy:
+        return trace.made(map(members.numpy_of, iterate(value.args[0])))  # type: ignore[no-any-return]
     if is_stand_in(value):
         return iterate(pure.call(list, value) if cls is Host else value.concrete())
     if is_listed(value) and not has_markers(sequences.opened(value)):
@@ -107,6 +119,15 @@ def iterate(value: Any) -> Iterator[Any]:
     ):
         return trace.made(sources.Cursor(source))  # type: ignore[no-any-return]
     return _by_protocol(value)
+
+
+def as_one(value: Any) -> Any:
+    """One list for a choice of iterables, since an iterator cannot leave a branch."""
+    if type(value := branches.resolve(value)) is not Choice:
+        return value
+    return branches.split(
+        value, lambda option: current().made(sequences.open_entries(entries_of(option)))
+    )
 
 
 def _is_native_iterator(value: Any) -> bool:
@@ -334,7 +355,7 @@ def unpack(value: Any, count: int, star: int | None) -> Any:
 
 def zipped(iterables: Sequence[Any], combine: Callable[..., Any], native: Any) -> Any:
     """`zip`, `enumerate` and `map`: a cursor if any of `iterables` needs a tensor loop."""
-    iterables = [branches.resolve(value) for value in iterables]
+    iterables = list(map(as_one, iterables))
     if not any(is_tensor_loop(value) for value in iterables):
         return current().made(native(*map(iterate, iterables)))
     found = [source_of(value) or _static_source(value) for value in iterables]
@@ -356,4 +377,4 @@ def _static_source(value: Any) -> sources.Source:
         listed = list(itertools.islice(iterate(value), sources.MOST_UNROLLED))
         spoil(value)
         return sources.Listed(listed)
-    return sources.Listed(items_of(value))
+    return sources.Listed(items_of(value), _watch(value))

@@ -18,12 +18,12 @@ from inscope._tracing import (
     branches,
     callbacks,
     calls,
-    conversion,
     foreign,
     prelude,
     pure,
     sequences,
     stacks,
+    tapes,
 )
 from inscope._values import choices, parts
 from inscope._values.runs import has_markers
@@ -55,7 +55,7 @@ def _refuse(name: str, *_: Any, **__: Any) -> None:
     refuse("eager-only", f"`{name}` needs real values, or has an effect outside the graph.")
 
 
-def _on_runs(compute: Callable[..., Any]) -> Callable[..., Any]:
+def _on_runs(compute: Callable[..., Any] | None) -> Callable[..., Any]:
     def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if "." in function.__qualname__:
             return foreign.call(function, *args, **kwargs)
@@ -67,7 +67,11 @@ def _on_runs(compute: Callable[..., Any]) -> Callable[..., Any]:
         entries = stacks.runs_in(listed)
         if entries is None:
             return foreign.call(function, *args, **kwargs)
-        if ".ragged." in function.__module__ or any(map(stacks.is_composite, entries)):
+        if (
+            compute is None
+            or ".ragged." in function.__module__
+            or any(map(stacks.is_composite, entries))
+        ):
             return _two_at_a_time(function, given, name, listed)
         given.apply_defaults()
         axis = pure.pinned(given.arguments.get("axis", 0))
@@ -79,14 +83,14 @@ def _on_runs(compute: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _two_at_a_time(function: Any, given: Any, name: Any, listed: Any) -> Any:
-    """Joins ragged or sparse pieces in a loop, since they have no list op of their own."""
+    """Joins pieces in a loop, where there is no list op for it."""
 
     def join(*pieces: Any) -> Any:
-        given.arguments[name] = pieces
+        given.arguments[name] = current().made(list(pieces))
         return foreign.call(function, *given.args, **given.kwargs)
 
-    if "stack" not in function.__name__:
-        return calls.call(prelude.reduce, join, listed, ())
+    if function.__name__ != "stack":
+        return calls.call(prelude.reduce, join, calls.call(prelude.mapped, join, listed), ())
     axis = given.arguments.get("axis", 0)
     pieces = calls.call(prelude.mapped, lambda piece: _as_ragged(join(piece)), listed)
     return calls.call(prelude.reduce, lambda a, b: tf.concat([a, b], axis), pieces, ())
@@ -123,35 +127,20 @@ def _flatten(function: Any, /, structure: Any, *args: Any, **kwargs: Any) -> Any
     return sequences.new_list(entries)
 
 
-def _on_tape(function: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
-    trace = current()
-    if isinstance(tape, tf.GradientTape):
-        if not trace.journal.birth(tape):
-            refuse("eager-only", "This gradient tape was made outside the function.")
-        leaves = [branches.resolve(leaf) for leaf in parts.leaves_of((args, kwargs))]
-        if any(type(leaf) is Choice for leaf in leaves[function.__name__ != "watch" :]):
-            refuse("cannot-carry", "A tensor decides what a gradient is taken with respect to.")
-        if function.__name__ == "watch":
-            trace.watched_inputs.update(map(id, leaves))
-        elif args and type(target := branches.resolve(args[0])) is Choice:
-            # A tape cannot be asked from inside a branch.
-            args = (conversion.convert(target, None), *args[1:])
-    return foreign.call(function, tape, *args, **kwargs)
-
-
 _BY_NAME: dict[str, Callable[..., Any]] = {
     "stack": _on_runs(lambda entries, axis: stacks.stack(entries, None, axis)),
     "concat": _on_runs(stacks.concat),
     "sparse_concat_v2": _on_runs(stacks.concat),
     "concatenate": _on_runs(stacks.concat),
-    "vstack": _on_runs(lambda entries, _: stacks.along(entries, 0, least_rank=2)),
-    "hstack": _on_runs(lambda entries, _: stacks.along(entries, 1, least_rank=1)),
+    **dict.fromkeys(("vstack", "hstack"), _on_runs(None)),
     "add_n": _on_runs(lambda entries, _: stacks.add_n(entries)),
     "accumulate_n": _on_runs(lambda entries, _: stacks.add_n(entries)),
     "map_structure": _map_structure,
     "flatten": _flatten,
     "set_loop_options": bounds.set_loop_options,
-    **dict.fromkeys(("watch", "gradient", "jacobian", "batch_jacobian"), _on_tape),
+    "watch": tapes.watch,
+    **dict.fromkeys(("stop_recording", "reset"), tapes.interrupt),
+    **dict.fromkeys(("gradient", "jacobian", "batch_jacobian"), tapes.differentiate),
     **dict.fromkeys(
         ("eager_py_func", "numpy_function", "py_func", "from_generator"), callbacks.call
     ),

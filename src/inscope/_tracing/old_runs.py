@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat import graphs, tensors
+from inscope._compat import execution, graphs, tensors
 from inscope._compat.execution import EagerTensor, to_eager
 from inscope._context import Node, current
 from inscope._state.slots import Content
@@ -107,7 +107,7 @@ def _packed(container: Any, form: forms.Form) -> list[tuple[Any, Any]]:
         return [(to_eager(np.array(items, spec.dtype.as_numpy_dtype), spec.dtype), None)]
     if not spec.is_compatible_with(items[0]):
         raise TypeError(spec)
-    with tf.init_scope():
+    with execution.eagerly():
         if spec.shape.is_fully_defined():
             return [(tf.raw_ops.Pack(values=items), None)]
         return [(tf.concat(items, 0), to_eager([len(item) for item in items], tf.int64))]

@@ -221,8 +221,10 @@ def _is_librarys(manager: Any) -> bool:
     if type(manager) is contextlib.nullcontext:
         return True
     is_test = origins.module_of(manager).startswith(("unittest.case", "numpy"))
-    if isinstance(manager, tf.GradientTape) and not current().journal.birth(manager):
-        refuse("eager-only", "This gradient tape was made outside the function.")
+    if isinstance(manager, tf.GradientTape) and not current().journal.is_local(manager):
+        refuse(
+            "eager-only", "This tape was made outside the function, loop or branch that enters it."
+        )
     return enter is None or is_test or origins.origin_of(enter) is Origin.LIBRARY
 
 

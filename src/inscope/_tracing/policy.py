@@ -48,6 +48,7 @@ TABLE: dict[str, Rule] = {
     **_each(Rule.PURE, "", "_bisect.bisect_left _bisect.bisect_right json.loads"),
     **_each(Rule.PURE, "", "datetime.timedelta collections.namedtuple dataclasses.fields"),
     **_each(Rule.PURE, "posixpath.", "join basename dirname split splitext normpath"),
+    **_each(Rule.PURE, "pathlib.", "PurePath _local.PurePath _abc.PurePathBase"),
     **_each(Rule.TEXT, "", "json.dumps pprint.pformat numpy.array2string"),
     **_each(Rule.REFUSED, "numpy.", "random lib.npyio lib._npyio_impl memmap fromfile ctypeslib"),
     **_each(Rule.REFUSED, "numpy.", "save savez savez_compressed savetxt load loadtxt genfromtxt"),

@@ -273,3 +273,13 @@ def map_across(function: Function, structures: Any) -> Any:
     """`tf.nest.map_structure`, where `function` takes the tuple of one leaf from each structure."""
     leaves = columns([tf.nest.flatten(structure) for structure in structures])
     return tf.nest.pack_sequence_as(structures[0], [function(column) for column in leaves])
+
+
+def grouped(iterable: Any, key: Function | None = None) -> Iterator[Any]:
+    groups: list[tuple[Any, list[Any]]] = []
+    for item in iterable:
+        label = item if key is None else key(item)
+        if not groups or groups[-1][0] != label:
+            groups.append((label, []))
+        groups[-1][1].append(item)
+    return iter([(label, iter(items)) for label, items in groups])

@@ -170,10 +170,16 @@ def _start_of_range(tensor: Any) -> Any:
 class Listed(Source):
     """The entries of a list."""
 
-    def __init__(self, entries: Sequence[Any]) -> None:
+    def __init__(self, entries: Sequence[Any], check: Callable[[], None] = lambda: None) -> None:
+        self.check = check
         self.must_unroll = not has_markers(entries)
         self.entries = entries if self.must_unroll else [sequences.as_run(entries)]
         self.count = sequences.count_of(self.entries)
+
+    def step(self, index: Any, body: Body) -> Any:
+        outcome = super().step(index, body)
+        self.check()
+        return outcome
 
     def item(self, index: Any) -> Any:
         if self.must_unroll:

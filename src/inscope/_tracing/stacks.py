@@ -246,16 +246,6 @@ def is_flat(entry: Any) -> bool:
     return type(entry.item) is forms.Tensor if type(entry) is Run else parts.is_tensor(entry)
 
 
-def along(entries: Sequence[Any], axis: int, least_rank: int) -> Any:
-    """NumPy's `vstack` and `hstack`, which first give each item at least `least_rank` axes."""
-    entries = _of_tensors(entries)
-    rank = _shape(entries[0]).rank
-    if rank is not None and rank < least_rank:
-        stacked = stack(entries)
-        return stacked[:, None] if rank + 1 < least_rank else stacked
-    return concat(entries, min(axis, (rank or 2) - 1))
-
-
 def is_composite(entry: Any) -> bool:
     return (
         type(entry.item) is forms.Composite if type(entry) is Run else tensors.is_composite(entry)

@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import tensors
+from inscope._compat import execution, tensors
 from inscope._context import Node, current
 from inscope._state.slots import Slot
 from inscope._tracing import foreign, lifting
@@ -51,7 +51,7 @@ def lift(node: Node) -> Any:
 
 def _flow_of(array: Any) -> Any:
     items = tensors.array_items(array)
-    with tf.init_scope():
+    with execution.eagerly():
         flow = tensors.reserve_list(array.element_shape, len(items), array.dtype)
         for index, item in enumerate(items):
             if item is not None:

@@ -298,7 +298,11 @@ class Items(Form):
         return leaves + (self.tail.flatten(tail) if self.tail else [])
 
     def divide(self, value: Any) -> tuple[Any, Sequence[Any], Sequence[Any]]:
-        prefix, entries = split_prefix(value)
+        if value and type(value[0]) is Prefix and value[0].source is self.prefix:
+            # The old items may have been read since this form was found.
+            prefix, entries = value[0], split_prefix([None, *value[1:]])[1][1:]
+        else:
+            prefix, entries = split_prefix(value)
         if prefix is not None and prefix.source is not self.prefix:
             prefix, entries = None, [*prefix.source.open(prefix.kept), *entries]
         return prefix, entries[: len(self.head)], entries[len(self.head) :]

@@ -90,7 +90,9 @@ def _number_node(number: Node, dtype: Any) -> Node | None:
     """The quick conversion of an int or a float, which is guarded to stay in the dtype's range."""
     if type(number.example) not in (int, float, np.float64):
         return None
-    paths, dtype = current().paths, to_eager(number.example, dtype).dtype
+    paths, wanted, dtype = current().paths, dtype, to_eager(number.example, dtype).dtype
+    if wanted is None and dtype != to_eager(type(number.example)(1), None).dtype:
+        return None  # A smaller number would get another dtype.
     if dtype not in _QUICK or not dtype.min <= number.example <= dtype.max:
         return None
     limits = np.asarray(dtype.min).item(), np.asarray(dtype.max).item()
