@@ -46,7 +46,9 @@ def refuse(kind: str, reason: str, site: Any = None) -> NoReturn:
     if trace is None:
         raise CompileError(kind, "a callback", reason, site)
     if trace.refusal is None:
-        trace.refusal = CompileError(kind, trace.name, reason, site or trace.site())
+        trace.refusal = CompileError(
+            kind, trace.name, reason + trace.context(), site or trace.site()
+        )
     raise Abort
 
 

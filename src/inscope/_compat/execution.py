@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -110,3 +110,16 @@ class Runner:
             config = parsed.SerializeToString(deterministic=True)
         self._attributes = ("executor_type", executor, "config_proto", config)
         self._options = options
+
+
+@contextlib.contextmanager
+def resuming(tapes: Sequence[Any]) -> Iterator[None]:
+    """Lets tapes whose `with` block has ended record some more."""
+    stopped = [tape for tape in tapes if tape._tape is not None and not tape._recording]
+    for tape in stopped:
+        tape._push_tape()
+    try:
+        yield
+    finally:
+        for tape in stopped:
+            tape._pop_tape()

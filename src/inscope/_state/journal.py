@@ -38,11 +38,14 @@ class Region:
                 yield slot, slot.get()
 
     def roll_back(self) -> None:
+        """It may be interrupted at any point, and then be run again."""
         for slot, value in reversed(self.before.values()):
             slot.set(value)
         for owner, keys in self.orders.values():
-            for slot in (Item(owner, key) for key in keys):
-                value = slot.get()
+            for key in keys:
+                slot = Item(owner, key)
+                # From here the slot is restored with the others, should it be left empty.
+                _, value = self.before.setdefault(slot.identity, (slot, slot.get()))
                 slot.set(MISSING)
                 slot.set(value)
         self.before, self.orders = {}, {}

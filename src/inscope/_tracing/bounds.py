@@ -13,6 +13,8 @@ from inscope._context import current
 from inscope._values import parts, scalars
 from inscope._values.standins import Dynamic, Host
 
+LONGEST_GUESS = 16_384
+"""XLA allocates for every trip, and `while x > 1` may halve `x` rather than count it down."""
 _STEPS = {"lt": (1, 0), "le": (1, 1), "gt": (-1, 0), "ge": (-1, 1)}
 """For each comparison, the sign of `right - left` while it holds, and the trips at equality."""
 
@@ -44,9 +46,10 @@ def guess(comparisons: list[Any]) -> Any:
     for name, left, right in comparisons:
         sign, at_equality = _STEPS[name]
         if type(left) is int and type(right) is int:
-            return max(sign * (right - left) + at_equality, 0)
+            return min(max(sign * (right - left) + at_equality, 0), LONGEST_GUESS)
         if all(map(_is_visible, (left, right))):
-            return tf.maximum(sign * (_as_int32(right) - _as_int32(left)) + at_equality, 0)
+            span = sign * (_as_int32(right) - _as_int32(left)) + at_equality
+            return tf.minimum(tf.maximum(span, 0), LONGEST_GUESS)
     return None
 
 

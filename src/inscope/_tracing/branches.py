@@ -270,6 +270,7 @@ def merged(choice: Choice, copy_objects: bool = True) -> Any:
         return choice
     columns = zip(*(form.flatten(option) for option in choice.options.values()), strict=True)
     candidates = (dict(zip(choice.options, column, strict=True)) for column in columns)
-    leaves = [choices.pick(choice.tag, column) for column in candidates]
+    with current().selecting():
+        leaves = [choices.pick(choice.tag, column) for column in candidates]
     with current().building_copies():
         return form.build(iter(leaves))

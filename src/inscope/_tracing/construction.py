@@ -9,6 +9,8 @@ import pathlib
 import types
 from typing import Any
 
+import tensorflow as tf
+
 from inscope._context import current
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
@@ -42,6 +44,8 @@ def _with_library(cls: Any, args: Any, kwargs: Any) -> Any:
         # A layer keeps its settings, and reads them when no graph is being built.
         args, kwargs = pure.pinned_shallowly(args), pure.pinned_shallowly(kwargs)
     made = foreign.call(cls, *args, **kwargs)
+    if isinstance(made, tf.GradientTape):
+        trace.tapes.append(made)
     return trace.made(made) if isinstance(made, cls) and not trace.paths.find(made) else made
 
 

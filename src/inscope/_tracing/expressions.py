@@ -105,6 +105,8 @@ def short_circuit(left: Any, right: Callable[[], Any], scope: Any, goes_on_if: b
 
 
 def unary(name: str, operand: Any) -> Any:
+    if type(operand) in PLAIN:
+        return getattr(operator, name)(operand)
     operand, function = branches.resolve(operand), getattr(operator, name)
     if type(operand) is Choice:
         return branches.split(operand, lambda option: unary(name, option))

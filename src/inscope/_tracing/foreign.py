@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import operator
+import random
 import re
 import types
 from collections.abc import Callable, Iterator
@@ -196,7 +197,9 @@ def call_trusted(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
     def as_stock(*args: Any, **kwargs: Any) -> Any:
         with current().pause():
-            return functions.with_autograph(function)(*args, **kwargs)
+            result = functions.with_autograph(function)(*args, **kwargs)
+        current().random_state = random.getstate()
+        return result
 
     return call(as_stock, *pure.pinned_shallowly(args), **pure.pinned_shallowly(kwargs))
 

@@ -53,11 +53,6 @@ TABLE: dict[str, Rule] = {
     **_each(Rule.REFUSED, "numpy.", "random lib.npyio lib._npyio_impl memmap fromfile ctypeslib"),
     **_each(Rule.REFUSED, "numpy.", "save savez savez_compressed savetxt load loadtxt genfromtxt"),
     **_each(Rule.REFUSED, "numpy.", "copyto put place putmask fill_diagonal put_along_axis"),
-    **_each(
-        Rule.REFUSED,
-        "numpy.",
-        "lib._index_tricks_impl.fill_diagonal lib.index_tricks.fill_diagonal",
-    ),
     **_each(Rule.REFUSED, "numpy.", "seterr set_printoptions ufunc.at"),
     **_each(Rule.REFUSED, "inspect.", "stack currentframe"),
     **_each(Rule.REFUSED, "_operator.", "setitem delitem"),
@@ -97,7 +92,10 @@ def dotted_name(function: Any) -> str:
         owner = owner if isinstance(owner, type) else type(owner)
         return f"{owner.__module__}.{owner.__qualname__}.{function.__name__}"
     if type(function) is types.FunctionType:
-        return f"{origins.module_of(function)}.{function.__qualname__}"
+        # A decorator's wrapper takes its module from what it wraps. NumPy sets it to the public one.
+        is_numpys = origins.module_of(function).startswith("numpy.")
+        module = function.__module__ if is_numpys else origins.module_of(function)
+        return f"{module}.{function.__qualname__}"
     is_named = isinstance(function, (type, types.BuiltinFunctionType))
     if not is_named and type(function).__name__ != "_ArrayFunctionDispatcher":
         function = type(function)

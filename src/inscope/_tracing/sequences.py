@@ -229,11 +229,12 @@ def at(listed: Sequence[Any], index: Any) -> Any:
         return run.get(position(index, run.count))
     # Folding the first items into the run would copy it, on every trip of a loop.
     place = position(index, len(head) + last.count)
-    return branches.choose(
-        Dynamic(place < len(head), bool),
-        lambda: branches.resolve(Choice(place, dict(enumerate(head)))),
-        lambda: last.get(place - len(head)),
-    )
+    with current().selecting():
+        return branches.choose(
+            Dynamic(place < len(head), bool),
+            lambda: branches.resolve(Choice(place, dict(enumerate(head)))),
+            lambda: last.get(place - len(head)),
+        )
 
 
 def _newest(listed: Sequence[Any]) -> Any:

@@ -79,6 +79,8 @@ def recording(trace: Trace, graph: Any) -> Iterator[None]:
         for patch in PATCHES:
             stack.enter_context(patch)
         trace.library = Library(stack)
+        # Twice, in case an interrupt arrives during the first.
+        stack.callback(trace.journal.close_all)
         stack.callback(trace.journal.close_all)
         trace.journal.open(graph)
         trace.made(trace.effects), trace.made(trace.failed_check.owner)

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from inscope._compat import graphs
 from inscope._context import current, refuse
-from inscope._tracing import branches, conversion, foreign
+from inscope._tracing import branches, conversion, foreign, stacks
 from inscope._values import parts
 from inscope._values.standins import Choice
 
@@ -46,12 +46,34 @@ def differentiate(method: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
     trace, named = current(), dict(zip(("target", "sources"), args, strict=False)) | kwargs
     if any(loop.body and loop.body.serial > trace.journal.birth(tape) for loop in trace.loops):
         refuse("eager-only", "A tape from outside a tensor loop is asked for a gradient inside it.")
-    if type(target := branches.resolve(named.get("target"))) is Choice:
-        # A tape cannot be asked once for each option.
-        named["target"] = conversion.convert(target, None)
-    for source in _sources(named.get("sources")):
-        _check_is_seen(source, named.get("target"))
-    return foreign.call(method, tape, named.pop("target"), named.pop("sources"), *args[2:], **named)
+    with trace.selecting():
+        target = _target(named.pop("target"))
+    sources = named.pop("sources")
+    for source in _sources(sources):
+        _check_is_seen(source, target)
+    result = foreign.call(method, tape, target, sources, *args[2:], **named)
+    if all(leaf is None for leaf in parts.leaves_of(result)) and _region_behind(target):
+        reason = "The target was picked by a tensor loop or branch that the tape may not have seen."
+        refuse("eager-only", reason)
+    return result
+
+
+def _target(value: Any) -> Any:
+    """A tape cannot be asked once for each option of a choice, or for each item of a run."""
+    value = branches.resolve(value)
+    if type(value) is Choice:
+        return conversion.convert(value, None)
+    entries = stacks.runs_in(value)
+    return value if entries is None else stacks.stack(entries)
+
+
+def _region_behind(tensor: Any) -> Any:
+    """The loop or branch op that `tensor` comes straight out of, if there is one."""
+    if not parts.is_symbolic(tensor):
+        return None
+    while tensor.op.type in _PASSING_ON:
+        tensor = tensor.op.inputs[0]
+    return tensor.op if tensor.op.type in _REGIONS else None
 
 
 def _sources(value: Any) -> list[Any]:
@@ -63,12 +85,7 @@ def _sources(value: Any) -> list[Any]:
 
 def _check_is_seen(source: Any, target: Any) -> None:
     """A result of a loop or branch may have been used inside it, where the tape cannot tell."""
-    if not parts.is_symbolic(source):
-        return
-    origin = source
-    while origin.op.type in _PASSING_ON:
-        origin = origin.op.inputs[0]
-    if origin.op.type not in _REGIONS:
+    if (region := _region_behind(source)) is None:
         return
     targets = [branches.resolve(leaf) for leaf in parts.leaves_of(target)]
     pending, seen = [t for t in targets if parts.is_symbolic(t)], {id(source)}
@@ -76,7 +93,7 @@ def _check_is_seen(source: Any, target: Any) -> None:
         tensor = pending.pop()
         if id(tensor) not in seen and (tensor.dtype.is_floating or tensor.dtype == tf.variant):
             seen.add(id(tensor))
-            if tensor.op is origin.op:
+            if tensor.op is region:
                 refuse(
                     "eager-only",
                     "A gradient is taken with respect to a value from inside a tensor loop or branch.",

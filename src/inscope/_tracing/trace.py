@@ -19,7 +19,7 @@ from inscope._compat import execution, graphs
 from inscope._context import History, Node, current, refuse
 from inscope._state import containers
 from inscope._state.journal import Journal
-from inscope._state.origins import Origin, module_origin
+from inscope._state.origins import KERAS_PACKAGES, Origin, module_origin, packages_of
 from inscope._state.paths import Paths
 from inscope._state.slots import Cell, Content
 from inscope._values import parts, scalars
@@ -95,6 +95,7 @@ class Trace:
         self.comparisons: list[Any] | None = None
         self.merged: dict[Hashable, tuple[Any, ...]] = {}
         self.withholds_hosts = False
+        self.tapes: list[Any] = []
         self.loops: list[Any] = []
         self.open_branches: list[Any] = []
         self.write_sites: dict[Hashable, tuple[str, Site | None]] = {}
@@ -150,6 +151,20 @@ class Trace:
         identity = Content(container).identity
         if identity not in self.read_sites:
             self.read_sites[identity] = (node, self.site())
+
+    def selecting(self) -> contextlib.AbstractContextManager[None]:
+        """For ops that only pick out a tensor. Eagerly there are none, so every tape sees through."""
+        return execution.resuming(self.tapes)
+
+    def context(self) -> str:
+        """Names the innermost Keras layer that is running, for a refusal."""
+        frame: types.FrameType | None = sys._getframe(1)
+        while frame is not None and not frame.f_globals.get("IS_TRACE_BOUNDARY"):
+            owner = frame.f_locals.get("self") if frame.f_code.co_name == "__call__" else None
+            if packages_of(type(owner)) & KERAS_PACKAGES and hasattr(owner, "add_loss"):
+                return f" This is in the layer {owner.name!r}, a {type(owner).__name__}."  # type: ignore[union-attr]
+            frame = frame.f_back
+        return ""
 
     def lend(self, copy: Any, original: Any) -> None:
         self.lent[id(copy)] = (copy, original)

@@ -43,7 +43,9 @@ class Form:
 
     def flatten(self, value: Any) -> list[Any]:
         value = choices.narrow(current().lent.get(id(value), (None, value))[1])
-        if type(value) is not Choice or not self.specs():
+        if not self.specs():
+            return []
+        if type(value) is not Choice:
             return self.leaves_of(value)
         branches = {i: (lambda v=v: self.flatten(v)) for i, v in value.options.items()}
         return list(choices.switch(value.tag, branches))  # type: ignore[arg-type]

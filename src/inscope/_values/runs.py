@@ -141,7 +141,8 @@ class Run(Marker):
         """The item at `index`, which is not negative. It is a copy, so it must not be changed."""
         position = self.count - 1 - index if self.backward else index
         pairs = zip(self.lists, self.item.specs(), strict=True)
-        leaves = [tensors.get_item(handle, position, s.dtype, s.shape) for handle, s in pairs]
+        with current().selecting():
+            leaves = [tensors.get_item(handle, position, s.dtype, s.shape) for handle, s in pairs]
         return self.copy_of(leaves)
 
     def copy_of(self, leaves: Sequence[Any]) -> Any:
@@ -155,12 +156,13 @@ class Run(Marker):
             run = Run(self.item, size, lists, self.backward).pushed(item_at(index))
             return index + 1, run.count, list(run.lists)
 
-        _, size, lists = graphs.stock_while_loop(
-            lambda index, *_: index < count,
-            step,
-            (tf.constant(0), self.count, list(self.lists)),
-            maximum_iterations=growth.most if graphs.in_xla() else None,
-        )
+        with current().selecting():
+            _, size, lists = graphs.stock_while_loop(
+                lambda index, *_: index < count,
+                step,
+                (tf.constant(0), self.count, list(self.lists)),
+                maximum_iterations=growth.most if graphs.in_xla() else None,
+            )
         return Run(self.item, size, lists, self.backward, self.growth.plus(growth))
 
     def stacked(self, leaf: int = 0) -> Any:
@@ -212,7 +214,8 @@ def fold(entries: Sequence[Any], item: Any, backward: bool, capacity: Any) -> Ru
             source = entry.reversed() if backward else entry
             run = run.extended(entry.count, source.get, entry.growth)
         else:
-            run = run.pushed(entry)
+            with current().selecting():
+                run = run.pushed(entry)
     return run
 
 

@@ -1,0 +1,124 @@
+"""Each way in which a compiled function is known to differ from eager execution."""
+
+import concurrent.futures
+import threading
+import types
+
+import pytest
+import tensorflow as tf
+from support import assert_close, compiled
+
+
+def test_ops_seeded_only_globally_draw_another_stream_and_a_generator_agrees():
+    def draw(generator):
+        return tf.random.normal([3]), generator.normal([3])
+
+    results = []
+    for function in (draw, compiled(draw)):
+        tf.random.set_seed(1)
+        generator = tf.random.Generator.from_seed(1)
+        function(generator)
+        results.append(function(generator))
+    tf.random.set_seed(None)
+    assert_close(results[1][1], results[0][1])
+    assert results[1][0].shape == results[0][0].shape
+
+
+def test_process_wide_settings_are_read_while_tracing():
+    layers = tf.keras.layers
+    dense = compiled(lambda: layers.ReLU()(tf.ones(1)))
+    assert dense().dtype == tf.float32
+    tf.keras.mixed_precision.set_global_policy("float64")
+    try:
+        assert (dense().dtype, dense.python_function().dtype) == (tf.float32, tf.float64)
+    finally:
+        tf.keras.mixed_precision.set_global_policy("float32")
+
+
+def _gradient(function, weight, *args):
+    with tf.GradientTape() as tape:
+        result = function(weight, *args)
+    return tape.gradient(result, weight)
+
+
+def test_a_loop_of_no_trips_gives_a_zero_gradient():
+    def power(weight, trips):
+        result = tf.constant(1.0)
+        for _ in tf.range(trips):
+            result *= weight
+        return result
+
+    weight, none = tf.Variable(2.0), tf.constant(0)
+    assert _gradient(power, weight, none) is None
+    assert _gradient(compiled(power), weight, none) == 0
+
+
+def test_a_branch_that_is_not_taken_gives_a_zero_gradient():
+    def gated(weight, x):
+        return weight * x if x > 0 else x
+
+    weight, negative = tf.Variable(2.0), tf.constant(-1.0)
+    assert _gradient(gated, weight, negative) is None
+    assert _gradient(compiled(gated), weight, negative) == 0
+
+
+def test_a_tape_outside_sees_no_link_between_two_results_of_one_call():
+    def both(weight):
+        hidden = weight * 2
+        return hidden, hidden * 3
+
+    def link(function):
+        with tf.GradientTape() as tape:
+            hidden, output = function(tf.Variable(1.0))
+        return tape.gradient(output, hidden)
+
+    assert link(both) == 3
+    assert link(compiled(both)) is None
+
+
+def test_an_empty_stack_that_is_used_further_has_the_shape_of_its_items():
+    def rank_of_stack(trips):
+        return tf.rank(tf.stack([tf.ones(2) for _ in tf.range(trips)]))
+
+    assert (rank_of_stack(0), compiled(rank_of_stack)(tf.constant(0))) == (1, 2)
+
+
+def test_a_loop_over_a_dict_takes_keys_that_tensors_added_in_the_order_of_the_source():
+    def order(xs):
+        seen = {}
+        for x in xs:
+            seen["high" if x > 0 else "low"] = x
+        return tf.stack([seen[key] for key in seen]), seen
+
+    xs = tf.constant([-1, 1])
+    stacked, seen = compiled(order)(xs)
+    assert_close([order(xs)[0], stacked, list(seen)], [xs, xs[::-1], ["low", "high"]])
+
+
+def test_a_failing_op_leaves_python_state_as_it_was():
+    state, variable = types.SimpleNamespace(calls=0), tf.Variable(0)
+
+    @compiled
+    def pick(index):
+        state.calls += 1
+        return tf.gather([1, 2], index + variable.assign_add(1))
+
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        pick(tf.constant(7))
+    assert (state.calls, int(variable)) == (0, 1)
+
+
+def test_threads_that_write_the_same_state_are_right_under_a_lock():
+    state, lock = {"total": tf.constant(0)}, threading.Lock()
+
+    @compiled
+    def add():
+        state["total"] += 1
+
+    def work(_):
+        with lock:
+            add()
+
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(200)))
+    assert state["total"] == 200

@@ -1,0 +1,80 @@
+"""The table of calls, and what is replayed."""
+
+import datetime
+import logging
+import math
+import os
+import random
+import time
+import warnings
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from support import compiled
+
+import inscope
+from inscope._tracing import policy
+from inscope._tracing.policy import Rule
+
+
+@pytest.mark.parametrize(
+    ("function", "rule"),
+    [
+        (math.cos, Rule.PURE),
+        (np.mean, Rule.PURE),
+        (np.add, Rule.PURE),
+        (print, Rule.REPLAYED),
+        (warnings.warn, Rule.REPLAYED),
+        (logging.Logger.info, Rule.REPLAYED),
+        (os.getenv, Rule.READ),
+        *(
+            (f, Rule.REFUSED)
+            for f in (open, time.time, random.random, datetime.datetime.now, os.remove)
+        ),
+        *(
+            (f, Rule.REFUSED)
+            for f in (np.random.rand, np.random.default_rng, np.save, np.load, np.loadtxt)
+        ),
+        *(
+            (f, Rule.REFUSED)
+            for f in (np.copyto, np.put, np.place, np.fill_diagonal, np.add.at, np.seterr)
+        ),
+    ],
+    ids=lambda value: getattr(value, "__name__", None),
+)
+def test_rule(function, rule):
+    assert policy.rule_for(policy.dotted_name(function)) is rule
+
+
+def test_effects_are_replayed_in_order_under_their_conditions(capsys, caplog):
+    def report(xs):
+        for i, x in enumerate(xs):
+            if x > 0:
+                print(i, f"{float(x):.1f}", x.numpy(), sep="|")
+            else:
+                logging.getLogger("test").warning("%d is %s", i, x)
+        print("done")
+
+    seen = []
+    for function in (report, compiled(report)):
+        function(tf.constant([1.5, -2.0, 3.0]))
+        records = [(r.getMessage(), r.pathname, r.lineno, r.funcName) for r in caplog.records]
+        seen.append((capsys.readouterr().out, records))
+        caplog.clear()
+    assert seen[1] == seen[0]
+
+
+def test_a_setting_is_read_on_every_call(monkeypatch):
+    gain = compiled(lambda: float(os.getenv("GAIN", "1")))
+    assert gain() == 1
+    monkeypatch.setenv("GAIN", "3")
+    assert gain() == 3
+
+
+def test_trusted_code_runs_only_while_tracing():
+    ticks = []
+    tick = inscope.trust(lambda: ticks.append(time.time()))
+    step = compiled(lambda x: tick() or x)
+    assert [int(step(tf.constant(n))) for n in range(3)] == [0, 1, 2]
+    assert len(ticks) == 1
