@@ -4,9 +4,8 @@ import importlib.metadata
 import re
 from pathlib import Path
 
-import pytest
-
 import judge
+import pytest
 
 CASES = sorted(p for p in (Path(__file__).parent / "cases").rglob("*.py") if p.name[0] != "_")
 HAS_KERAS_3 = not importlib.metadata.version("keras").startswith("2.")

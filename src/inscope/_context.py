@@ -18,7 +18,9 @@ class _Missing:
 MISSING: Any = _Missing()
 """The value of a slot that is empty: an absent key or attribute, or an unbound name."""
 
-PLAIN = frozenset({int, float, bool, complex, str, bytes, type(None), range, type(...)})
+PLAIN: frozenset[type] = frozenset(
+    {int, float, bool, complex, str, bytes, type(None), range, type(...)}
+)
 """Immutable types that hold no other object."""
 
 

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import gc
+import inspect
 import itertools
 import sys
 import threading
@@ -112,11 +113,13 @@ def test_state_that_is_never_touched_is_never_looked_at():
 
 
 def _interrupt_at(count, call):
-    """Raises KeyboardInterrupt as the `count`th Python function starts. False if there are fewer."""
+    """Raises KeyboardInterrupt as our `count`th function starts. False if there are fewer."""
     calls = itertools.count()
 
     def profile(frame, event, _):
-        if event == "call" and "inscope" in frame.f_code.co_filename and next(calls) == count:
+        # Raising as a generator resumes would skip its `finally` blocks, as no real interrupt does.
+        is_start = event == "call" and not frame.f_code.co_flags & inspect.CO_GENERATOR
+        if is_start and "inscope" in frame.f_code.co_filename and next(calls) == count:
             raise KeyboardInterrupt
 
     sys.setprofile(profile)

@@ -47,7 +47,7 @@ COMPILED = [
     ("rmsprop", "binary_crossentropy", ["AUC", "Precision"]),
     ("adamw", "huber", ["accuracy"]),
     ("adagrad", "categorical_crossentropy", ["top_k_categorical_accuracy"]),
-    ("nadam", "log_cosh", ["RootMeanSquaredError"]),
+    ("adamax", "log_cosh", ["RootMeanSquaredError"]),
     ("adadelta", "poisson", ["cosine_similarity"]),
     ("sgd", "hinge", ["Recall"]),
 ]

@@ -33,11 +33,14 @@ def test_losses_has_eagers_terms_inside_the_step_and_after_it(keras):
 
 
 def test_a_loss_that_cannot_be_carried_is_refused_by_the_layers_name(keras):
-    class Vectorised(keras.layers.Layer):
+    class Mapped(keras.layers.Layer):
         def call(self, inputs):
-            return tf.vectorized_map(lambda row: self.add_loss(tf.reduce_sum(row)) or row, inputs)
+            rows = tf.data.Dataset.from_tensors(inputs)
+            return rows.map(
+                lambda row: self.add_loss(tf.reduce_sum(row)) or row
+            ).get_single_element()
 
-    layer = Vectorised(name="rows")
+    layer = Mapped(name="rows")
     layer.build((2, 2))
-    with pytest.raises(inscope.CompileError, match="'rows', a Vectorised"):
+    with pytest.raises(inscope.CompileError, match="'rows', a Mapped"):
         compiled(layer)(tf.ones([2, 2]))

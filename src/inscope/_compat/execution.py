@@ -32,7 +32,7 @@ def is_eager() -> bool:
 
 
 def eagerly() -> Any:
-    """Leaves a graph that is being built. Unlike `tf.init_scope`, it does not stop a tape outside."""
+    """Leaves any graph that is being built, and otherwise, unlike `init_scope`, stops no tape."""
     return contextlib.nullcontext() if is_eager() else ops.init_scope()
 
 

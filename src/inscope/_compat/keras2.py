@@ -29,9 +29,15 @@ class Names:
     def __init__(self, package: str) -> None:
         layer = importlib.import_module(f"{package}.src.engine.base_layer").Layer
         losses = importlib.import_module(f"{package}.src.engine.compile_utils").LossesContainer
+        # Its step keeps a Python counter, which it changes in a `tf.cond`.
+        nadam = importlib.import_module(f"{package}.src.optimizers.nadam").Nadam
         self._utils = importlib.import_module(f"{package}.src.engine.base_layer_utils")
         self._autocast = importlib.import_module(f"{package}.src.mixed_precision.autocast_variable")
-        self.stateful_functions = [vars(layer)["add_loss"], vars(layer)["losses"].fget]
+        self.stateful_functions = [
+            vars(layer)["add_loss"],
+            vars(layer)["losses"].fget,
+            nadam.update_step,
+        ]
         self.step_losses = layer, "_eager_losses"
         self.clear_losses = layer, "_clear_losses"
         self.total_losses = losses, "__call__"

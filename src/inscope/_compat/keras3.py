@@ -35,7 +35,7 @@ class Names:
         found = [*(vars(layer)[name] for name in _LAYER), *(vars(cell)[name] for name in _CELL)]
         self.stateful_functions = [f.fget if isinstance(f, property) else f for f in found]
         bases = _module("models.model").Model.__mro__
-        self.aggregate_loss = [base for base in bases if _AGGREGATE in vars(base)][0], _AGGREGATE
+        self.aggregate_loss = next((b for b in bases if _AGGREGATE in vars(b)), layer), _AGGREGATE
         self.trackers = (
             layer,
             _module("metrics.metric").Metric,

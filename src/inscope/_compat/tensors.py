@@ -37,7 +37,7 @@ def spec_of(value: Any) -> Any:
 
 
 def components(value: Any) -> list[Any]:
-    return [value.flow] if is_array(value) else tf.nest.flatten(value, expand_composites=True)  # type: ignore[no-any-return]
+    return [value.flow] if is_array(value) else tf.nest.flatten(value, expand_composites=True)
 
 
 def component_specs(spec: Any) -> list[Any]:

@@ -107,7 +107,7 @@ def _define(source: Source, body: list[str]) -> Any:
 def running(
     source: Source, trace: Trace, run: Any, ending: list[str], exits: list[Any]
 ) -> list[str]:
-    """Runs the graph and writes back. `exits` has the lines for each exception that it may raise."""
+    """Runs the graph and writes back. `exits` has the lines for each exception it may raise."""
     feeds = ", ".join(node.name for node in trace.inputs)
     context = map(source.name_for, (trace.checks, trace.origin, trace.name))
     lines = [

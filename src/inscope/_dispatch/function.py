@@ -96,9 +96,13 @@ _METHODS: dict[str, Callable[..., Any]] = {
     functions.TRACE_CONCRETE: _trace_concrete,
     functions.LIST_CONCRETE: _list_concrete,
 }
-PATCHES = [
-    Patch(functions.Function, name, lambda _, m=method: m) for name, method in _METHODS.items()
-]  # type: ignore[misc]
+
+
+def _patch(name: str) -> Patch:
+    return Patch(functions.Function, name, lambda _: _METHODS[name])
+
+
+PATCHES = list(map(_patch, _METHODS))
 session.PATCHES.append(PATCHES[0])
 
 
@@ -123,19 +127,19 @@ def _clone(self: Any, python_function: Any) -> Any:
 for _name, _method in {**_METHODS, functions.CLONE: _clone}.items():
     setattr(Compiled, _name, _method)
 
+
 # The choice is a class, because a method's function for each instance is made from its type alone.
-_BY_STRICTNESS = {None: Compiled}
-Strict = _BY_STRICTNESS[True] = type(
-    "Strict", (Compiled,), {"strict": True, "__module__": __name__}
-)  # type: ignore[index]
-Lenient = _BY_STRICTNESS[False] = type(
-    "Lenient", (Compiled,), {"strict": False, "__module__": __name__}
-)  # type: ignore[index]
+class Strict(Compiled):
+    strict = True
+
+
+class Lenient(Compiled):
+    strict = False
 
 
 def compiled(target: Any, strict: bool | None, options: dict[str, Any]) -> Any:
     function = tf.function(target, **options)
-    function.__class__ = _BY_STRICTNESS[None if strict is None else bool(strict)]  # type: ignore[index]
+    function.__class__ = Compiled if strict is None else Strict if strict else Lenient
     # `tf.function` has copied the attributes of what it wraps.
     vars(function).pop(_CALLER, None)
     return function

@@ -185,7 +185,7 @@ class Rebuild:
         return self._once(value, lambda: blank, fill)
 
     def _once(self, value: Any, make: Any, fill: Any = None) -> str:
-        """An object is made when it is first needed, and before its content, which allows cycles."""
+        """An object is made when first needed, and before its content, which allows cycles."""
         if not self._memo:
             self._memo = self.source.fresh("made")
             self.definitions.append(f"{self._memo} = {{}}")

@@ -38,7 +38,8 @@ class WriteBack:
         return self.rebuild.outputs
 
     def returning(self, result: Any) -> list[str]:
-        result, state = _read_now(result), []
+        state: list[Node] = []
+        result = _read_now(result)
         if _is_ready(result, state):
             return self._lines(self.rebuild(result), "return {}".format)
         kept = tuple_of(node.name for node in state)

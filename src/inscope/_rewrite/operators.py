@@ -214,7 +214,7 @@ class Operators:
         return bool(value)
 
     def iterate(self, iterable: Any) -> Iterator[Any]:
-        return iter(iterable)
+        return iter(iterable)  # type: ignore[no-any-return]
 
     def is_driven(self) -> bool:
         """Starts a generator. If true, it gives its items to `sink()` and yields none."""

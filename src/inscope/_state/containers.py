@@ -28,7 +28,7 @@ class Wrapper:
     storage: Callable[[Any], Any]
     """The plain container inside; the wrapper itself where it is a subclass of one."""
     admit: Callable[[Any, Any, Any], Any]
-    """`admit(wrapper, key, value)` tracks a value that is being stored, and returns what to store."""
+    """`admit(wrapper, key, value)` tracks a value on its way in, and returns what to store."""
     resync: Callable[[Any, Any], None] | None = None
     """`resync(wrapper, appended)` follows a raw write. `appended` is None unless it only added."""
 

@@ -11,7 +11,7 @@ from typing import Any
 from inscope._context import PLAIN, Guard, Node
 
 
-def _identity(operand: Any) -> Hashable:
+def _identity(operand: Any) -> Any:
     if type(operand) is tuple:
         return tuple(map(_identity, operand))
     return (type(operand), repr(operand)) if type(operand) in PLAIN else id(operand)

@@ -97,8 +97,8 @@ class Settings:
         """An id is sound only while its object lives."""
         if not type(value).__weakrefoffset__:
             return value
-        settings, lost = weakref.ref(self), id(value)
-        return weakref.ref(value, lambda _: (alive := settings()) and alive._lost.append(lost))
+        lost, identity = self._lost, id(value)
+        return weakref.ref(value, lambda _: lost.append(identity))
 
     def _join_rows(self) -> None:
         self._table = _Table([row for row, _ in self._rows])
@@ -122,7 +122,7 @@ class Settings:
         ]
         if self._failure() is not None:
             return False
-        self._lost = []
+        self._lost.clear()
         self._join_rows()
         return True
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import collections
 import contextlib
-from collections.abc import Hashable
 from typing import Any
 
 from inscope._context import MISSING
@@ -25,7 +24,7 @@ class Slot:
         self.owner, self.key = owner, key
 
     @property
-    def identity(self) -> Hashable:
+    def identity(self) -> tuple[type, int, Any]:
         return type(self), id(self.owner), self.key
 
     def get(self) -> Any:

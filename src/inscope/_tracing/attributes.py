@@ -31,13 +31,14 @@ def class_attribute(cls: type, name: str, after: type | None = None) -> Any:
         slot = ClassAttribute(base, name)
         found = choices.narrow(lifting.read(slot)) if is_users else slot.get()
         if type(found) is Choice:
-            inherited = class_attribute(cls, name, after=base)
-            return choices.mapped(
-                found, lambda option, i=inherited: i if option is MISSING else option
-            )  # type: ignore[misc]
+            return _or_inherited(found, class_attribute(cls, name, after=base))
         if found is not MISSING:
             return found
     return MISSING
+
+
+def _or_inherited(found: Choice, inherited: Any) -> Any:
+    return choices.mapped(found, lambda option: inherited if option is MISSING else option)
 
 
 def special(value: Any, name: str) -> Any:
@@ -263,13 +264,12 @@ def store_tracked(stock: Any, owner: Any, name: str, value: Any = MISSING) -> No
         return
     slot = Item(lifting.attributes_of(owner), name)
     if parts.holds_trackables(value) and not parts.holds_graph_values(value):
-        if not (containers.is_container(value) and lifting.is_data(list(parts.leaves_of(value)))):
-            lifting.prepare_write(slot)
-            trace.journal.touch(slot)
-            trace.paths.pin_identity(owner)
-            foreign.run(stock, owner, name, value)
-            foreign.absorb(slot.get())
-            return
+        lifting.prepare_write(slot)
+        trace.journal.touch(slot)
+        trace.paths.pin_identity(owner)
+        foreign.run(stock, owner, name, value)
+        foreign.absorb(slot.get())
+        return
     if containers.is_container(value) and isinstance(owner, tracking.Trackable):
         value = trace.library.wrap_for(owner, value)
         trace.tracked_stores[slot.identity] = owner

@@ -146,9 +146,9 @@ class Fork:
 @contextlib.contextmanager
 def _counted(run: Any) -> Iterator[None]:
     trace, code = current(), getattr(run, "__code__", None)
-    if code is not None and trace.library.is_rewritten(code):
-        if sum(other is code for other in trace.open_branches) >= RECURSION_LIMIT:
-            refuse("recursion", f"This tensor branch is inside itself {RECURSION_LIMIT} times.")
+    is_programs = code is not None and trace.library.is_rewritten(code)
+    if is_programs and sum(other is code for other in trace.open_branches) >= RECURSION_LIMIT:
+        refuse("recursion", f"This tensor branch is inside itself {RECURSION_LIMIT} times.")
     trace.open_branches.append(code)
     try:
         yield
@@ -274,3 +274,15 @@ def merged(choice: Choice, copy_objects: bool = True) -> Any:
         leaves = [choices.pick(choice.tag, column) for column in candidates]
     with current().building_copies():
         return form.build(iter(leaves))
+
+
+def on_each_option(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes a function take a choice as its first argument."""
+
+    def dispatch(*args: Any, **kwargs: Any) -> Any:
+        first = resolve(args[0]) if args else None
+        if type(first) is Choice:
+            return split(first, lambda option: dispatch(option, *args[1:], **kwargs))
+        return function(*((first, *args[1:]) if args else ()), **kwargs)
+
+    return dispatch

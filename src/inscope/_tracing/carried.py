@@ -133,7 +133,7 @@ class Carried:
 
 def _bound(growth: Growth | None) -> Any:
     """The most that a trip adds, if that is known outside the loop."""
-    most = growth and growth.most
+    most = None if growth is None else growth.most
     if parts.is_symbolic(most):
         most = tf.get_static_value(most)
     return None if most is None else int(most)

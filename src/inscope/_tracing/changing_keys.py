@@ -90,11 +90,12 @@ def settle(container: Any) -> None:
     """Carries out the waiting stores, as of the top of the call."""
     trace = current()
     _, stores = trace.pending_stores.pop(id(container), (None, ()))
-    root = trace.journal.regions[0] if stores else None
+    root = trace.journal.regions[0]
     for key, value in stores:
         slot: Item | Content = Item(container, pure.pinned(key))
         if isinstance(container, list):
             old, slot = old_items.OldItems.of(container), Content(container)
+            assert old is not None
             listed = list(slot.get() if slot.identity in root.before else old.each())
             listed[pure.pinned(key)] = value
             value = listed

@@ -7,6 +7,7 @@ import enum
 import functools
 import pathlib
 import types
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -76,7 +77,7 @@ def allocate(base: Any, cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     return current().made(base.__new__(cls, *pure.pinned(args), **pure.pinned(kwargs)))
 
 
-def generated(function: Any) -> Any:
+def generated(function: Callable[..., Any]) -> Callable[..., Any]:
     """What stands in for a generated method."""
     name = function.__name__
     if name == "__init__":

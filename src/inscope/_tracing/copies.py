@@ -53,9 +53,8 @@ def _copied_slot(slot: Slot, child: Callable[[Any], Any]) -> Any:
 
 
 def shallow(value: Any) -> Any:
-    if not is_stand_in(value) and not parts.is_tensor(value):
-        if custom := attributes.special(value, "__copy__"):
-            return calls.call(custom)
+    if not parts.is_atom(value) and (custom := attributes.special(value, "__copy__")):
+        return calls.call(custom)
     return _copy(value, lambda item: item, {})
 
 
@@ -63,9 +62,8 @@ def deep(value: Any, memo: dict[int, Any] | None = None) -> Any:
     memo = current().made({}) if memo is None else memo
     if id(value) in memo:
         return memo[id(value)]
-    if not is_stand_in(value) and not parts.is_tensor(value) and not parts.is_atom(value):
-        if custom := attributes.special(value, "__deepcopy__"):
-            return calls.call(custom, memo)
+    if not parts.is_atom(value) and (custom := attributes.special(value, "__deepcopy__")):
+        return calls.call(custom, memo)
     return _copy(value, lambda item: deep(item, memo), memo)
 
 

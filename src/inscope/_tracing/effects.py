@@ -81,7 +81,7 @@ def _logger_of(function: Any, args: Any) -> logging.Logger | None:
     if getattr(function, "__module__", None) != "logging":
         return None
     receiver = args[0] if "." in function.__qualname__ else logging.root
-    return getattr(receiver, "logger", receiver)  # type: ignore[no-any-return]
+    return getattr(receiver, "logger", receiver)
 
 
 def _name_the_function(record: logging.LogRecord) -> bool:

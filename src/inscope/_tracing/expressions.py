@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import graphs
-from inscope._context import MISSING, PLAIN, current
+from inscope._context import PLAIN, current
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
 from inscope._tracing import (
@@ -112,7 +112,7 @@ def unary(name: str, operand: Any) -> Any:
         return branches.split(operand, lambda option: unary(name, option))
     if type(operand) is Dynamic:
         return arithmetic.unary(name, operand)
-    if method := _overload(operand, f"__{name}__"):
+    if method := overload(operand, f"__{name}__"):
         return calls.call(method)
     return (foreign.call if parts.is_tensor_like(operand) else pure.call)(function, operand)
 
@@ -132,20 +132,16 @@ def binary(name: str, left: Any, right: Any) -> Any:
         name = _IN_PLACE[name]
     if name == "mod" and scalars.kind_of(left) in (str, bytes):
         return text.call(operator.mod, left, right)
-    if _is_operand(left) or _is_operand(right):
+    if parts.is_tensor_like(left) or parts.is_tensor_like(right):
         return _on_tensors(name, left, right)
-    if Dynamic in (type(left), type(right)):
-        if (result := _on_numbers(name, left, right)) is not NotImplemented:
-            return result
+    is_dynamic = Dynamic in (type(left), type(right))
+    if is_dynamic and (result := _on_numbers(name, left, right)) is not NotImplemented:
+        return result
     if name in ("eq", "ne"):
         return comparisons.equal(name, left, right)
     if (result := _on_containers(name, left, right)) is not NotImplemented:
         return result
     return pure.call(getattr(operator, name), left, right)
-
-
-def _is_operand(value: Any) -> bool:
-    return parts.is_tensor_like(value) and type(value) is not tf.TensorShape
 
 
 def _on_numbers(name: str, left: Any, right: Any) -> Any:
@@ -212,7 +208,7 @@ def _like(choice: Choice, other: Any) -> Any:
     return result
 
 
-def _overload(value: Any, name: str) -> Any:
+def overload(value: Any, name: str) -> Any:
     """A special method that must be traced, which a library's own is not."""
     found = origins.lookup(type(value), name)
     if found is None or is_stand_in(value) or origins.origin_of(found) is Origin.LIBRARY:
@@ -228,25 +224,25 @@ def _overloaded(name: str, left: Any, right: Any) -> Any:
     if name in _IN_PLACE:
         order.insert(0, (left, f"__{name}__", right))
     for owner, method_name, argument in order:
-        if method := _overload(owner, method_name):
+        if method := overload(owner, method_name):
             result = calls.call(method, argument)
             if result is not NotImplemented:
                 return result
-        elif owner is left and (_is_operand(left) or containers.is_container(left)):
-            if origins.lookup(type(left), method_name) and _takes(left, right):
-                break
-    if name == "ne" and _overload(left, "__eq__") and not _overload(left, "__ne__"):
+        elif owner is left and origins.lookup(type(left), method_name) and _takes(left, right):
+            break
+    if name == "ne" and overload(left, "__eq__") and not overload(left, "__ne__"):
         return negate(truth(binary("eq", left, right)))
     return NotImplemented
 
 
 def _takes(left: Any, right: Any) -> bool:
     """Whether the built-in operator of `left` would accept `right`, and so go first."""
-    return _is_operand(right) or containers.is_container(right) or type(right) in PLAIN
+    is_known = parts.is_tensor_like(right) or containers.is_container(right) or type(right) in PLAIN
+    return is_known and (parts.is_tensor_like(left) or containers.is_container(left))
 
 
 def _in_place(name: str, left: Any, right: Any) -> Any:
-    if arrays.is_array(left) and not _is_operand(right):
+    if arrays.is_array(left) and not parts.is_tensor_like(right):
         arrays.change(left, getattr(operator, name), right)
         return left
     if isinstance(left, tf.Variable):
@@ -270,12 +266,11 @@ def _base_of(storage: Any) -> type:
 def _on_containers(name: str, left: Any, right: Any) -> Any:
     if name == "add" and members.Shape in (type(left), type(right)):
         return members.Shape([*sequences.items(tuple(left)), *sequences.items(tuple(right))])
-    if name == "add" and sequences.is_sequence(left) and sequences.is_sequence(right):
-        if (
-            isinstance(left, tuple) is isinstance(right, tuple)
-            and type(left) is not collections.deque
-        ):
-            return sequences.like(left, [*sequences.entries(left), *sequences.entries(right)])
+    are_alike = (
+        isinstance(left, tuple) is isinstance(right, tuple) and type(left) is not collections.deque
+    )
+    if name == "add" and are_alike and sequences.is_sequence(left) and sequences.is_sequence(right):
+        return sequences.like(left, [*sequences.entries(left), *sequences.entries(right)])
     if name == "mul" and sequences.is_sequence(right) and not isinstance(left, np.ndarray):
         left, right = right, left
     if name == "mul" and sequences.is_sequence(left) and scalars.kind_of(right) is int:
@@ -287,56 +282,3 @@ def _on_containers(name: str, left: Any, right: Any) -> Any:
         calls.call(prelude.dict_update, merged, right)
         return merged
     return NotImplemented
-
-
-def get_item(owner: Any, key: Any) -> Any:
-    owner, key = branches.resolve(owner), branches.resolve(key)
-    if type(owner) is Choice:
-        return branches.split(owner, lambda option: get_item(option, key))
-    if not is_stand_in(owner) and (method := _overload(owner, "__getitem__")):
-        return calls.call(method, key)
-    if mappings.is_mapping(owner):
-        return mappings.get(owner, key)
-    if type(key) is Choice:
-        return branches.split(key, lambda option: get_item(owner, option))
-    if sequences.is_sequence(owner):
-        return branches.present(sequences.get(owner, key), lambda: None)
-    if _is_operand(owner):
-        return foreign.call(operator.getitem, owner, _tensor_key(key))
-    if arrays.is_array(owner) and (type(key) is Dynamic or parts.is_symbolic(key)):
-        return arrays.gather(owner, key)
-    if isinstance(owner, type) or origins.origin_of(type(owner)) is Origin.LIBRARY:
-        return foreign.call(operator.getitem, owner, pure.pinned(key))
-    return pure.call(operator.getitem, owner, key)
-
-
-def _tensor_key(key: Any) -> Any:
-    key = branches.resolve(key)
-    if type(key) is tuple:
-        return tuple(map(_tensor_key, key))
-    if type(key) is slice:
-        return slice(*map(_tensor_key, (key.start, key.stop, key.step)))
-    if not is_stand_in(key) or (type(key) is Host and key.steady):
-        return key
-    current().is_approximate = True
-    return tf.convert_to_tensor(key)
-
-
-def set_item(owner: Any, key: Any, value: Any) -> None:
-    """Sets an item, or deletes it if `value` is MISSING."""
-    owner, key = choices.narrow(owner), branches.resolve(key)
-    name, arguments = ("delitem", (key,)) if value is MISSING else ("setitem", (key, value))
-    if type(owner) is Choice:
-        branches.split(owner, lambda option: set_item(option, key, value))
-    elif not is_stand_in(owner) and (method := attributes.special(owner, f"__{name}__")):
-        calls.call(method, *arguments)
-    elif mappings.is_mapping(owner):
-        mappings.store(owner, key, value)
-    elif sequences.is_sequence(owner) and not isinstance(owner, tuple):
-        list_methods.store(owner, key, value)
-    elif arrays.is_array(owner):
-        arrays.store(owner, key, value)
-    elif type(owner) is not Deferred and origins.lookup(type(owner), f"__{name}__") is None:
-        raise TypeError(f"{type(owner).__name__!r} object does not support item assignment")
-    else:
-        calls.refuse_call(getattr(operator, name))

@@ -170,7 +170,7 @@ def _callback(function: Any) -> Any:
     if type(function) is functools.partial:
         target, args, keywords = calls.parts_of_partial(function)
         export = _Export()
-        made = functools.partial(export(target), *map(export, args), **export(keywords))
+        made: Any = functools.partial(export(target), *map(export, args), **export(keywords))
     elif type(function) is types.MethodType:
         if calls.is_compiled(function.__func__):
             return function.__func__.__get__(function.__self__, type(function.__self__))
@@ -225,7 +225,7 @@ def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
 
 
 def _run_op(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    """Most ops take a tensor where they cannot have a number, and that ties the trace to nothing."""
+    """Most ops take a tensor where they cannot have a number, which saves a retrace."""
     trace = current()
     withheld, trace.withholds_hosts = trace.withholds_hosts, True
     try:

@@ -36,7 +36,8 @@ from inscope._values.standins import Choice, Deferred, Host, is_stand_in
 
 DATASETS = (tf.data.Dataset, *tensors.DISTRIBUTED_DATASETS)
 STREAMS = (tf.data.Iterator, tensors.DISTRIBUTED_ITERATOR)
-_CONSTANT = (*PLAIN, frozenset, np.ndarray, tf.TensorShape, *mappings.VIEWS)
+_MOST_CHANGES = 500
+_CONSTANT: tuple[type, ...] = (*PLAIN, frozenset, np.ndarray, tf.TensorShape, *mappings.VIEWS)
 
 
 def is_listed(value: Any) -> bool:
@@ -170,13 +171,17 @@ def _until(end: type[Exception], produce: Callable[[int], Any]) -> Iterator[Any]
 
 def over_sequence(container: Any) -> Iterator[Any]:
     """Follows changes to the container as it goes, as Python's own iterator does."""
-    stamp, listed, index = None, [], 0
+    stamp, listed, index, changes = None, [], 0, 0
     while True:
         if current() is None:
             listed = list(container)
         elif stamp != _stamp(container):
             if stamp is not None and isinstance(container, (set, collections.deque)):
                 raise RuntimeError(f"{type(container).__name__} changed during iteration")
+            if (changes := changes + 1) > _MOST_CHANGES:
+                refuse(
+                    "unrolling", f"The list changes on more than {_MOST_CHANGES} trips of its loop."
+                )
             stamp, listed = _stamp(container), sequences.items(container)
         if index >= len(listed):
             return

@@ -213,7 +213,6 @@ def _is_fixture(cls: type) -> bool:
     return issubclass(cls, (type, types.ModuleType, enum.Enum, tf.DType))
 
 
-@functools.cache
 def _has_library_state(cls: type) -> bool:
     own = [base for base in cls.__mro__ if base not in _MODULE_BASES]
     return any(origins.origin_of(base) is origins.Origin.LIBRARY for base in own)

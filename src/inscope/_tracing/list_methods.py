@@ -118,7 +118,8 @@ def pop(container: Any, index: Any = -1) -> Any:
         place = sequences.position(index, run.count)
         value = _thawed(run, place)
         if at_an_end and run.backward == (index == 0):
-            listed = [run.popped()]
+            with tf.control_dependencies([place]):
+                listed = [run.popped()]
         else:
             cuts = slice(Dynamic(place, int)), slice(Dynamic(place + 1, int), None)
             listed = [entry for cut in cuts for entry in sequences.without([run], cut)]
@@ -266,7 +267,7 @@ def _change_set(descriptor: Any, members: Any, *args: Any) -> None:
     elif name in ("remove", "update"):
         calls.call(prelude.set_remove if name == "remove" else prelude.set_update, members, *args)
     else:
-        set_members.put(members, *args, is_member=name == "add")
+        set_members.put(members, args[0], name == "add")
 
 
 def method(descriptor: Any) -> Callable[..., Any]:

@@ -148,7 +148,9 @@ class Loop:
             own = self._enter_trip(arguments)
             entered = [(item.initial, item.slot.get()) for item in self.carried.values()]
             own = self.step(*own)
-            changes = {slot.identity: (slot, value) for slot, value in self.body.changes()}
+            changes: dict[Hashable, Any] = {
+                slot.identity: (slot, value) for slot, value in self.body.changes()
+            }
             if trace.variables_made > variables:
                 self._keep_variables(list(changes.values()))
         if self._widen(changes) or self.is_doomed:

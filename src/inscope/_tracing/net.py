@@ -44,7 +44,7 @@ def watching() -> Iterator[None]:
     trace, previous = current(), sys.gettrace()
     kinds: dict[int, _Kind | None] = {}
 
-    def watch(frame: types.FrameType, event: str, argument: Any) -> Any:
+    def watch(frame: types.FrameType, event: Any, argument: Any) -> Any:
         theirs = None
         if previous is not None:
             theirs = previous(frame, event, argument)

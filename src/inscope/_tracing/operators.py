@@ -29,6 +29,7 @@ from inscope._tracing import (
     mappings,
     sequences,
     statements,
+    subscripts,
     text,
 )
 from inscope._tracing.trace import Handler
@@ -82,13 +83,13 @@ class Tracing(Operators):
         attributes.store(owner, name, MISSING)
 
     def getitem(self, owner: Any, key: Any) -> Any:
-        return expressions.get_item(owner, key)
+        return subscripts.get_item(owner, key)
 
     def setitem(self, value: Any, owner: Any, key: Any) -> None:
-        expressions.set_item(owner, key, value)
+        subscripts.set_item(owner, key, value)
 
     def delitem(self, owner: Any, key: Any) -> None:
-        expressions.set_item(owner, key, MISSING)
+        subscripts.set_item(owner, key, MISSING)
 
     def unary(self, name: str, operand: Any) -> Any:
         return expressions.unary(name, operand)

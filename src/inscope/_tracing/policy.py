@@ -19,7 +19,7 @@ import numpy as np
 
 from inscope._state import origins
 from inscope._state.origins import Origin
-from inscope._tracing import builtin_calls, calls, effects, foreign, library_calls, pure, text
+from inscope._tracing import calls, effects, foreign, library_calls, pure, text
 
 
 class Rule(enum.Enum):
@@ -92,7 +92,7 @@ def dotted_name(function: Any) -> str:
         owner = owner if isinstance(owner, type) else type(owner)
         return f"{owner.__module__}.{owner.__qualname__}.{function.__name__}"
     if type(function) is types.FunctionType:
-        # A decorator's wrapper takes its module from what it wraps. NumPy sets it to the public one.
+        # A wrapper takes its module from what it wraps, but NumPy sets it to the public one.
         is_numpys = origins.module_of(function).startswith("numpy.")
         module = function.__module__ if is_numpys else origins.module_of(function)
         return f"{module}.{function.__qualname__}"
@@ -123,6 +123,9 @@ def special_handler(function: Any) -> Callable[..., Any] | None:
 
 @functools.cache
 def _special_handlers() -> dict[int, Callable[..., Any]]:
+    # Its decorators need the other modules of this package to be complete.
+    from inscope._tracing import builtin_calls
+
     return {id(function): handler for function, handler in builtin_calls.handlers().items()}
 
 

@@ -120,7 +120,7 @@ def sequences_equal(left: Any, right: Any) -> bool:
 def mappings_equal(left: Any, right: Any) -> bool:
     if len(left) != len(right):
         return False
-    for key, value in left.items():  # noqa: SIM110 (a generator cannot branch)
+    for key, value in left.items():
         if key not in right or not (value is right[key] or value == right[key]):
             return False
     return True

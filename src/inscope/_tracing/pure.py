@@ -38,9 +38,9 @@ def call_giving(kind: type | None, function: Any, args: Any, kwargs: dict[str, A
         isinstance(function, np.ufunc) and len(args) > function.nin
     ):
         refuse("unknown-call", "A NumPy function writes into an array through `out`.")
-    if kind is not str and len(args) == 1 and not kwargs:
-        if (result := _in_graph(function, args[0])) is not None:
-            return result
+    is_unary = kind is not str and len(args) == 1 and not kwargs
+    if is_unary and (result := _in_graph(function, args[0])) is not None:
+        return result
     if (
         not kwargs
         and Dynamic in map(type, args)
@@ -153,7 +153,7 @@ def pinned_shallowly(values: Any) -> Any:
 
 
 def read(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """A call that the entry makes on each run, and whose result is then old state like any other."""
+    """A call that the entry makes on each run. Its result is old state like any other."""
     trace = current()
     args, kwargs = pinned(host_arguments(args)), pinned(kwargs)
     if any(containers.is_container(arg) for arg in args) or parts.holds_graph_values(kwargs):

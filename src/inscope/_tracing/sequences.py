@@ -171,6 +171,7 @@ def _get_while_stores_wait(storage: Any, key: Any) -> Any:
     if found := changing_keys.waiting_value(storage, key):
         return found[0]
     old = old_items.OldItems.of(storage)
+    assert old is not None
     return old.item(key.example, key.node) if type(key) is Host else old.item(key)
 
 
@@ -252,8 +253,10 @@ def position(index: Any, count: Any) -> Any:
     tensor = index if type(index) is int else tf.cast(index.tensor, tf.int32)
     tensor = tf.where(tensor < 0, tensor + count, tensor)
     in_range = (tensor >= 0) & (tensor < count)
-    current().check(in_range, "A list index is out of range.", IndexError)
-    return tf.maximum(tf.minimum(tensor, count - 1), 0)
+    with tf.control_dependencies(
+        current().check(in_range, "A list index is out of range.", IndexError)
+    ):
+        return tf.maximum(tf.minimum(tensor, count - 1), 0)
 
 
 def as_run(listed: Sequence[Any]) -> Run:
@@ -270,7 +273,7 @@ def _get_slice(container: Any, key: slice) -> Any:
     unread = _unread(container)
     is_suffix = key.stop is None and key.step is None
     if is_suffix and key.start is None:
-        found = list(entries(container))
+        found: Sequence[Any] = entries(container)
     elif unread and is_suffix and type(key.start) is int and key.start < 0:
         old, new = unread
         found = (

@@ -75,7 +75,7 @@ def reduce_numbers(function: Any, listed: Any) -> Dynamic | None:
     kinds = {_kind_of(entry) for entry in entries}
     if len(kinds) != 1 or None in kinds or not any(type(e) in (Run, Dynamic) for e in entries):
         return None
-    (kind,) = kinds
+    kind: Any = kinds.pop()
     if kind is int and function.__module__ == "statistics":
         return None
     result = type(function([kind(1), kind(2)]))

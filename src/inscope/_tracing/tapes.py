@@ -1,4 +1,4 @@
-"""Gradient tapes. A tape sees a loop or a branch as one op, where eagerly it sees each op inside."""
+"""Gradient tapes, which see a loop or a branch as one op, where eagerly they see inside."""
 
 from __future__ import annotations
 
@@ -96,6 +96,6 @@ def _check_is_seen(source: Any, target: Any) -> None:
             if tensor.op is region:
                 refuse(
                     "eager-only",
-                    "A gradient is taken with respect to a value from inside a tensor loop or branch.",
+                    "A gradient's source comes from inside a tensor loop or branch.",
                 )
             pending += tensor.op.inputs

@@ -76,6 +76,6 @@ def refill(array: Any, flow: Any) -> Any:
 
 
 def make_eager(settings: Sequence[Any], flow: Any) -> Any:
-    dtype, dynamic_size, infer_shape, shape = settings
+    dtype, dynamic_size, infer_shape, _ = settings
     array = tf.TensorArray(dtype, 0, dynamic_size, False, infer_shape=infer_shape)
     return refill(array, flow)

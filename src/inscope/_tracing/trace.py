@@ -153,7 +153,7 @@ class Trace:
             self.read_sites[identity] = (node, self.site())
 
     def selecting(self) -> contextlib.AbstractContextManager[None]:
-        """For ops that only pick out a tensor. Eagerly there are none, so every tape sees through."""
+        """For ops that only pick out a tensor. Eagerly there are none to hide from a tape."""
         return execution.resuming(self.tapes)
 
     def context(self) -> str:
@@ -247,21 +247,24 @@ class Trace:
     def would_catch(self, error: type[BaseException]) -> bool:
         return any(h.caught and issubclass(error, h.caught()) for h in self.handlers)
 
-    def check(self, holds: Any, reason: str, error: type[BaseException] | None = None) -> None:
-        """Makes the call fail unless `holds`. Eager code would raise `error` there, if given."""
+    def check(self, holds: Any, reason: str, error: type[BaseException] | None = None) -> list[Any]:
+        """Makes the call fail unless `holds`. Eager code would raise `error` there, if given.
+
+        Returns the ops that must come before any op that would fail in a way of its own.
+        """
         if error is not None and self.would_catch(error):
             refuse("caught-at-run-time", f"{reason} Only the graph can tell when that happens.")
         self.checks.append(CompileError("run-time-check", self.name, reason, self.site()))
         number = len(self.checks)
         if not graphs.in_xla() or self.is_guest:
-            tf.raw_ops.Assert(condition=holds, data=[f"{CHECK_MARK}{number}: {reason}"])
-            return
+            return [tf.raw_ops.Assert(condition=holds, data=[f"{CHECK_MARK}{number}: {reason}"])]
         # XLA drops assertions, so the number of the first check to fail leaves as an output.
         failed = scalars.exact_tensor(self.failed_check.get(), int)
         failed = tf.where(
             tf.equal(failed, 0) & ~tf.convert_to_tensor(holds), tf.cast(number, tf.int64), failed
         )
         self.journal.write(self.failed_check, Dynamic(failed, int))
+        return []
 
 
 def site_of(code: types.CodeType, line: int, instruction: int = -1) -> Site:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import types
+from collections.abc import Callable
 from typing import Any
 
 from inscope._context import Node, current, refuse
@@ -23,7 +24,7 @@ def is_traced_like_users(function: Any) -> bool:
     return policy.is_rewritten(function) or current().library.is_opened(function)
 
 
-def twin(function: Any) -> Any:
+def twin(function: Any) -> Callable[..., Any]:
     """A function with the same cells and globals, rewritten code, and defaults that are lifted."""
     if is_generated(function):
         return construction.generated(function)
@@ -33,7 +34,7 @@ def twin(function: Any) -> Any:
         refuse("no-source", f"`{function.__qualname__}` cannot be rewritten: {error}.")
     defaults, keyword_defaults = guard(function)
     if code is function.__code__ and defaults is function.__defaults__ and not keyword_defaults:
-        return function
+        return function  # type: ignore[no-any-return]
     made = types.FunctionType(
         code, function.__globals__, function.__name__, defaults, function.__closure__
     )

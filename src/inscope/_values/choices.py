@@ -91,7 +91,7 @@ def pick(tag: Any, candidates: Mapping[int, Any]) -> Any:
     """The tensor that `tag` names."""
     (index, first), *others = candidates.items()
     shape = first.shape
-    if len(others) == 1 and shape.is_fully_defined() and shape == others[0][1].shape:
-        if first.dtype not in (tf.variant, tf.resource):
-            return tf.where(tf.equal(tag, index), first, others[0][1])
-    return switch(tag, {i: (lambda t=t: t) for i, t in candidates.items()})  # type: ignore[misc]
+    are_alike = len(others) == 1 and shape.is_fully_defined() and shape == others[0][1].shape
+    if are_alike and first.dtype not in (tf.variant, tf.resource):
+        return tf.where(tf.equal(tag, index), first, others[0][1])
+    return switch(tag, {i: (lambda t=t: t) for i, t in candidates.items()})

@@ -48,7 +48,7 @@ class Form:
         if type(value) is not Choice:
             return self.leaves_of(value)
         branches = {i: (lambda v=v: self.flatten(v)) for i, v in value.options.items()}
-        return list(choices.switch(value.tag, branches))  # type: ignore[arg-type]
+        return list(choices.switch(value.tag, branches))
 
     def leaves_of(self, value: Any) -> list[Any]:
         raise NotImplementedError
@@ -192,6 +192,8 @@ class Number(Form):
 class Struct(Form):
     recipe: Recipe
     children: tuple[Form, ...]
+    is_copy: bool = False
+    """Whether the value may be a copy of an item in a run, and so must not be changed."""
 
     def specs(self) -> list[Any]:
         return [spec for child in self.children for spec in child.specs()]
@@ -202,6 +204,8 @@ class Struct(Form):
 
     def build(self, leaves: Iterator[Any]) -> Any:
         value = self.recipe.assemble([child.build(leaves) for child in self.children])
+        if self.is_copy:
+            current().copies.add(id(value))
         return value if self.recipe.slots is None else current().made(value)
 
     def leaves_of(self, value: Any) -> list[Any]:
@@ -300,13 +304,15 @@ class Items(Form):
         return leaves + (self.tail.flatten(tail) if self.tail else [])
 
     def divide(self, value: Any) -> tuple[Any, Sequence[Any], Sequence[Any]]:
+        prefix: Prefix | None
         if value and type(value[0]) is Prefix and value[0].source is self.prefix:
             # The old items may have been read since this form was found.
             prefix, entries = value[0], split_prefix([None, *value[1:]])[1][1:]
         else:
             prefix, entries = split_prefix(value)
         if prefix is not None and prefix.source is not self.prefix:
-            prefix, entries = None, [*prefix.source.open(prefix.kept), *entries]
+            entries = [*prefix.source.open(prefix.kept), *entries]
+            prefix = None
         return prefix, entries[: len(self.head)], entries[len(self.head) :]
 
     def dummies(self) -> list[Any]:
@@ -389,7 +395,7 @@ def with_tails(form: Form, change: Callable[[Repeated], Repeated]) -> Form:
         return tuple(with_tails(child, change) for child in forms)
 
     if type(form) is Struct:
-        return Struct(form.recipe, each(form.children))
+        return dataclasses.replace(form, children=each(form.children))
     if type(form) is Union:
         return Union(each(form.alternatives))
     if type(form) is not Items:

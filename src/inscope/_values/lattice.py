@@ -118,7 +118,7 @@ class Describer:
         )
         if structural and unchanged and not self.loose and type(value) is tuple:
             return Same(value)
-        return Struct(parts[0], children)
+        return Struct(parts[0], children, not self.loose and id(value) in current().copies)
 
     def _is_new(self, value: Any) -> bool:
         trace, storage = current(), containers.storage_of(value)
@@ -244,7 +244,8 @@ def _merge(left: Form, right: Form) -> Form | None:
     if type(left) is Struct and type(right) is Struct:
         if left.recipe != right.recipe or len(left.children) != len(right.children):
             return None
-        return Struct(left.recipe, tuple(map(join, left.children, right.children)))
+        children = tuple(map(join, left.children, right.children))
+        return Struct(left.recipe, children, left.is_copy or right.is_copy)
     if type(left) is Items and type(right) is Items:
         return _merge_items(left, right)
     return left if type(left) is Number and left == right else None

@@ -16,7 +16,10 @@ class Marker:
     def refuse_use(self, *_: Any, **__: Any) -> NoReturn:
         refuse("run-time-list", "A library reads the items of this list one by one.")
 
-    __bool__ = __iter__ = __len__ = __getitem__ = __array__ = refuse_use
+    def __bool__(self) -> bool:
+        self.refuse_use()
+
+    __iter__ = __len__ = __getitem__ = __array__ = refuse_use
 
     def __getattr__(self, name: str) -> Any:
         if name in ("dtype", "shape"):

@@ -4,7 +4,6 @@ import tensorflow as tf
 import tf_keras as keras
 
 
-
 def run():
     w, optimizer, state = tf.Variable(1.0), keras.optimizers.legacy.SGD(), {"step": 0}
 

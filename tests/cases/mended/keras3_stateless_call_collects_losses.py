@@ -2,9 +2,9 @@
 
 import keras
 import tensorflow as tf
+from keras import ops
 
 MAY_REFUSE = True
-from keras import ops
 
 
 class Cell(keras.layers.SimpleRNNCell):

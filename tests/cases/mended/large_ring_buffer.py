@@ -3,7 +3,6 @@
 import tensorflow as tf
 
 
-
 class Ring:
     def __init__(self):
         self.slots, self.at, self.size = [None] * 50, 0, 0

@@ -2,11 +2,10 @@
 
 import itertools
 import json
+import pathlib
 import re
 
 import tensorflow as tf
-
-import pathlib
 
 settings = {"skip": "bias$", "text": '{"gain": 2}', "folder": pathlib.Path("runs")}
 written = []

@@ -1,10 +1,9 @@
 """Each thread keeps its own running total, and a context variable holds the gain."""
 
+import contextvars
 import threading
 
 import tensorflow as tf
-
-import contextvars
 
 local = threading.local()
 gain = contextvars.ContextVar("gain", default=1.0)

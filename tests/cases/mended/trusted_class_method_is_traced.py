@@ -1,4 +1,4 @@
-"""`inscope.trust` on a class does not cover its methods: the call inside one is refused."""
+"""A method of a trusted class runs only while tracing."""
 
 import os
 

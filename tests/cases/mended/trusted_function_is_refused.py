@@ -1,4 +1,4 @@
-"""`inscope.trust` on a plain function gives `no-source`: net._classify ignores trusted callables."""
+"""A trusted function runs only while tracing."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Under XLA, a seeded list whose last item is read gets the `xla` refusal, though 70 trips are known."""
+"""Under XLA, a loop reads the last item of the list that it extends."""
 
 import tensorflow as tf
 

@@ -1,0 +1,224 @@
+"""The built-ins and standard functions that make or consume iterables."""
+
+from __future__ import annotations
+
+import functools
+import heapq
+import itertools
+import math
+import operator
+import types
+from collections.abc import Callable
+from typing import Any
+
+from inscope._context import MISSING, PLAIN, current
+from inscope._tracing import (
+    attributes,
+    branches,
+    calls,
+    expressions,
+    iteration,
+    mappings,
+    prelude,
+    pure,
+    sequences,
+    sources,
+    stacks,
+)
+from inscope._values import parts, scalars
+from inscope._values.runs import Run, has_markers
+from inscope._values.standins import Dynamic, Host
+
+
+def _range(*args: Any) -> Any:
+    bounds = [sequences.as_index(branches.resolve(arg)) for arg in args]
+    bounds = [pure.settled(bound) for bound in bounds]
+    if not any(type(bound) in (Host, Dynamic) for bound in bounds):
+        return range(*bounds)
+    range(*map(scalars.sample_of, bounds))  # Raises Python's own error for a bound that is no int.
+    start, stop, step = ([0, *bounds, 1] if len(bounds) == 1 else [*bounds, 1])[:3]
+    current().is_approximate = True
+    return sources.Range(start, stop, operator.index(step))
+
+
+def _zip(*iterables: Any, strict: bool = False) -> Any:
+    if has_markers(iterables):
+        return _unzip(iterables)
+    made = iteration.zipped(iterables, lambda *items: items, functools.partial(zip, strict=strict))
+    if strict and type(made) is sources.Cursor:
+        made.source.check_lengths()  # type: ignore[union-attr]
+    return made
+
+
+def _unzip(rows: Any) -> Any:
+    """`zip(*rows)`, where only the graph knows the number of rows."""
+    current().check(
+        scalars.exact_tensor(sequences.truth(rows), bool), "`zip` gets no rows.", ValueError
+    )
+    columns = calls.call(prelude.columns, rows)
+    return iteration.iterate(columns)
+
+
+def _enumerate(iterable: Any, start: Any = 0) -> Any:
+    if type(iterable) is types.GeneratorType or mappings.uncertain_view(iterable) is not None:
+        return calls.call(prelude.enumerated, iterable, start)
+    return _zip(_count(start), iterable)
+
+
+def _count(start: Any = 0, step: Any = 1) -> Any:
+    return current().made(sources.Cursor(sources.Counter(start, step)))
+
+
+def _map(function: Any, *iterables: Any) -> Any:
+    apply = functools.partial(calls.call, function)
+    return iteration.zipped(iterables, apply, functools.partial(map, apply))
+
+
+def _reversed(value: Any) -> Any:
+    value = iteration.as_one(value)
+    if method := attributes.special(value, "__reversed__"):
+        return calls.call(method)
+    if sequences.is_sequence(value):
+        listed = sequences.reverse(sequences.opened(value))
+        made = sources.Cursor(sources.Listed(listed)) if has_markers(listed) else iter(listed)
+    elif parts.is_tensor_like(value) or type(value) is sources.Range:
+        made = sources.Cursor(sources.Reversed(iteration.source_of(value)))  # type: ignore[arg-type]
+    else:
+        made = iter(iteration.items_of(value)[::-1])
+    return current().made(made)
+
+
+def _iter(value: Any, *sentinel: Any) -> Any:
+    if sentinel:
+        calls.refuse_call(iter)
+    if issubclass(type(value), (*iteration.DATASETS, *iteration.STREAMS)):
+        return iter(value)
+    return iteration.iterate(value)
+
+
+@branches.on_each_option
+def _list(iterable: Any = ()) -> Any:
+    return sequences.new_list(iteration.entries_of(iterable))
+
+
+@branches.on_each_option
+def _tuple(iterable: Any = ()) -> Any:
+    return tuple(sequences.open_entries(iteration.entries_of(iterable)))
+
+
+def _sum(iterable: Any, start: Any = 0) -> Any:
+    listed = sequences.open_entries(iteration.entries_of(iterable))
+    if all(type(item) in PLAIN or type(item) is Host for item in [start, *listed]):
+        return pure.call(sum, listed, start)
+    for entry in listed:
+        start = (
+            stacks.add_run(start, entry)
+            if type(entry) is Run
+            else expressions.binary("add", start, entry)
+        )
+    return start
+
+
+def _extreme(function: Any, comparison: str) -> Callable[..., Any]:
+    def find(*args: Any, key: Any = None, default: Any = MISSING) -> Any:
+        listed = _tuple(args[0]) if len(args) == 1 else tuple(map(branches.resolve, args))
+        if key is None and listed and all(type(v) in PLAIN or type(v) is Host for v in listed):
+            return pure.call(function, listed)
+        defaults = () if default is MISSING else (default,)
+        return calls.call(prelude.extreme, listed, getattr(operator, comparison), key, defaults)
+
+    return find
+
+
+def _sorted(iterable: Any, *, key: Any = None, reverse: Any = False) -> Any:
+    if (uncertain := mappings.sorted_view(iterable, reverse) if key is None else None) is not None:
+        return uncertain
+    items = iteration.items_of(iterable)
+    keys = items if key is None else [calls.call(key, item) for item in items]
+    if all(type(k) is tuple and k and type(k[0]) in PLAIN for k in keys) and len(
+        {k[0] for k in keys}
+    ) == len(keys):
+        keys = [k[0] for k in keys]  # The rest of each tuple is never compared.
+    order = pure.pinned(pure.call(_order, keys, expressions.truth(reverse)))
+    return sequences.new_list([items[index] for index in order])
+
+
+def _order(keys: list[Any], reverse: bool) -> list[int]:
+    return sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)
+
+
+def _consuming(function: Any) -> Callable[..., Any]:
+    """A prelude function that takes all of its first argument."""
+    return lambda iterable, *args, **kwargs: calls.call(function, _list(iterable), *args, **kwargs)
+
+
+def _reduce(function: Any, iterable: Any, *initial: Any) -> Any:
+    return calls.call(prelude.reduce, function, _list(iterable), initial)
+
+
+def _over_iterators(function: Any, *positions: int) -> Callable[..., Any]:
+    """A lazy tool of `itertools`, whose arguments at `positions`, or all, are iterables."""
+
+    def make(*args: Any, **kwargs: Any) -> Any:
+        given = [
+            iteration.iterate(arg) if not positions or index in positions else pure.pinned(arg)
+            for index, arg in enumerate(args)
+        ]
+        return current().made(function(*given, **kwargs))
+
+    return make
+
+
+def _islice(iterable: Any, *bounds: Any) -> Any:
+    bounds = tuple(map(sequences.as_index, bounds))
+    if iteration.is_tensor_loop(iterable) or any(type(b) in (Dynamic, Host) for b in bounds):
+        span = slice(*bounds)
+        return calls.call(prelude.sliced, iterable, span.start or 0, span.stop, span.step or 1)
+    return _over_iterators(itertools.islice, 0)(iterable, *bounds)
+
+
+def prelude_call(function: Any) -> Callable[..., Any]:
+    return functools.partial(calls.call, function)
+
+
+def handlers() -> dict[Any, Callable[..., Any]]:
+    whole = (itertools.zip_longest, itertools.product)
+    first = (itertools.cycle, itertools.combinations, itertools.permutations)
+    return {
+        **{function: _over_iterators(function) for function in whole},
+        **{function: _over_iterators(function, 0) for function in first},
+        itertools.repeat: lambda item, *n: current().made(itertools.repeat(item, *pure.pinned(n))),
+        itertools.count: _count,
+        itertools.islice: _islice,
+        itertools.chain: prelude_call(prelude.chained),
+        itertools.pairwise: prelude_call(prelude.pairwise),
+        itertools.accumulate: prelude_call(prelude.accumulate),
+        itertools.starmap: prelude_call(prelude.starmap),
+        itertools.takewhile: prelude_call(prelude.take_while),
+        itertools.dropwhile: prelude_call(prelude.drop_while),
+        itertools.groupby: prelude_call(prelude.grouped),
+        filter: prelude_call(prelude.filtered),
+        range: _range,
+        list: _list,
+        tuple: _tuple,
+        frozenset: lambda items=(): frozenset(map(mappings.as_key, iteration.items_of(items))),
+        sum: _sum,
+        math.fsum: lambda items: pure.call(math.fsum, _list(items)),
+        math.prod: _consuming(prelude.product),
+        min: _extreme(min, "lt"),
+        max: _extreme(max, "gt"),
+        any: prelude_call(prelude.any_of),
+        all: prelude_call(prelude.all_of),
+        sorted: _sorted,
+        heapq.nsmallest: lambda n, items, key=None: _sorted(items, key=key)[: max(n, 0)],
+        heapq.nlargest: lambda n, items, key=None: _sorted(items, key=key, reverse=True)[
+            : max(n, 0)
+        ],
+        functools.reduce: _reduce,
+        zip: _zip,
+        enumerate: _enumerate,
+        map: _map,
+        reversed: _reversed,
+        iter: _iter,
+        next: iteration.advance,
+    }

@@ -1,0 +1,85 @@
+"""`owner[key]`: reading it, setting it and deleting it."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._context import MISSING, current
+from inscope._state import origins
+from inscope._state.origins import Origin
+from inscope._tracing import (
+    arrays,
+    attributes,
+    branches,
+    calls,
+    expressions,
+    foreign,
+    list_methods,
+    mappings,
+    pure,
+    sequences,
+)
+from inscope._values import choices, parts
+from inscope._values.standins import (
+    Choice,
+    Deferred,
+    Dynamic,
+    Host,
+    is_stand_in,
+)
+
+
+def get_item(owner: Any, key: Any) -> Any:
+    owner, key = branches.resolve(owner), branches.resolve(key)
+    if type(owner) is Choice:
+        return branches.split(owner, lambda option: get_item(option, key))
+    if not is_stand_in(owner) and (method := expressions.overload(owner, "__getitem__")):
+        return calls.call(method, key)
+    if mappings.is_mapping(owner):
+        return mappings.get(owner, key)
+    if type(key) is Choice:
+        return branches.split(key, lambda option: get_item(owner, option))
+    if sequences.is_sequence(owner):
+        return branches.present(sequences.get(owner, key), lambda: None)
+    if parts.is_tensor_like(owner):
+        return foreign.call(operator.getitem, owner, _tensor_key(key))
+    if arrays.is_array(owner) and (type(key) is Dynamic or parts.is_symbolic(key)):
+        return arrays.gather(owner, key)
+    if isinstance(owner, type) or origins.origin_of(type(owner)) is Origin.LIBRARY:
+        return foreign.call(operator.getitem, owner, pure.pinned(key))
+    return pure.call(operator.getitem, owner, key)
+
+
+def _tensor_key(key: Any) -> Any:
+    key = branches.resolve(key)
+    if type(key) is tuple:
+        return tuple(map(_tensor_key, key))
+    if type(key) is slice:
+        return slice(*map(_tensor_key, (key.start, key.stop, key.step)))
+    if not is_stand_in(key) or (type(key) is Host and key.steady):
+        return key
+    current().is_approximate = True
+    return tf.convert_to_tensor(key)
+
+
+def set_item(owner: Any, key: Any, value: Any) -> None:
+    """Sets an item, or deletes it if `value` is MISSING."""
+    owner, key = choices.narrow(owner), branches.resolve(key)
+    name, arguments = ("delitem", (key,)) if value is MISSING else ("setitem", (key, value))
+    if type(owner) is Choice:
+        branches.split(owner, lambda option: set_item(option, key, value))
+    elif not is_stand_in(owner) and (method := attributes.special(owner, f"__{name}__")):
+        calls.call(method, *arguments)
+    elif mappings.is_mapping(owner):
+        mappings.store(owner, key, value)
+    elif sequences.is_sequence(owner) and not isinstance(owner, tuple):
+        list_methods.store(owner, key, value)
+    elif arrays.is_array(owner):
+        arrays.store(owner, key, value)
+    elif type(owner) is not Deferred and origins.lookup(type(owner), f"__{name}__") is None:
+        raise TypeError(f"{type(owner).__name__!r} object does not support item assignment")
+    else:
+        calls.refuse_call(getattr(operator, name))
