@@ -6,6 +6,7 @@ import argparse
 import collections
 import faulthandler
 import gc
+import signal
 import sys
 import textwrap
 import time
@@ -15,8 +16,12 @@ from random import Random
 from generated.comparison import Verdict, judge
 from generated.programs import SIZE, write_program
 
-SECONDS_FOR_ONE_PROGRAM = 60
+SECONDS_FOR_ONE_PROGRAM = 20
 STATUSES = ("compiled", "refused", "failed", "discarded")
+
+
+class _TooSlow(BaseException):
+    pass
 
 
 def numbered_program(seed: int, number: int, size: int = SIZE) -> str:
@@ -28,7 +33,8 @@ def run(options: argparse.Namespace) -> collections.Counter[tuple[str, str]]:
     """Runs until enough programs have been compared. Those that are discarded do not count."""
     tally: collections.Counter[tuple[str, str]] = collections.Counter()
     seed, number, folder, compared = options.seed, options.start, options.save, 0
-    while compared < options.programs:
+    deadline = time.monotonic() + 60 * options.minutes
+    while compared < options.programs and time.monotonic() < deadline:
         source = numbered_program(seed, number, options.size)
         verdict = _judge_watched(source, folder)
         tally[verdict.status, verdict.kind] += 1
@@ -47,13 +53,24 @@ def _judge_watched(source: str, folder: Path) -> Verdict:
     """A graph that hangs or crashes takes the process with it, and leaves `running.py`."""
     running = folder / "running.py"
     running.write_text(source)
-    faulthandler.dump_traceback_later(SECONDS_FOR_ONE_PROGRAM, exit=True, file=sys.__stderr__)
+    faulthandler.dump_traceback_later(5 * SECONDS_FOR_ONE_PROGRAM, exit=True, file=sys.__stderr__)
+    # Processor time, so that a busy machine does not make a program fail.
+    previous = signal.signal(signal.SIGVTALRM, _interrupt)
+    signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS_FOR_ONE_PROGRAM)
     try:
         verdict = judge(source)
+    except _TooSlow:
+        verdict = Verdict("failed", "too slow")
     finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
         faulthandler.cancel_dump_traceback_later()
     running.unlink()
     return verdict
+
+
+def _interrupt(*_: object) -> None:
+    raise _TooSlow
 
 
 def _save(source: str, verdict: Verdict, path: Path) -> None:
@@ -69,6 +86,7 @@ def _totals(tally: collections.Counter[tuple[str, str]]) -> str:
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=int, default=1000, help="how many to compare")
+    parser.add_argument("--minutes", type=float, default=float("inf"), help="stop after so long")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--size", type=int, default=SIZE, help="larger programs take longer")
     parser.add_argument("--start", type=int, default=0, help="the number of the first program")

@@ -158,8 +158,13 @@ def _line_limit(filename: str):
             raise _Stop("discarded", "too long")
         return count
 
+    def enter(frame: types.FrameType, event: str, argument: Any) -> Any:
+        # A generator that is being closed would swallow the exception, and the limit with it.
+        code = frame.f_code
+        return count if code.co_filename == filename and code.co_name != "<genexpr>" else None
+
     previous = sys.gettrace()
-    sys.settrace(lambda frame, *_: count if frame.f_code.co_filename == filename else None)
+    sys.settrace(enter)
     try:
         yield
     finally:

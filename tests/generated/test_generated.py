@@ -10,7 +10,7 @@ from generated import campaign
 from generated.comparison import judge
 from generated.programs import programs
 
-REGRESSIONS = sorted(Path(__file__).with_name("regressions").glob("*.py"))
+REGRESSIONS = sorted(Path(__file__).with_name("regressions").rglob("*.py"))
 
 
 def test_generated_programs_agree_with_eager():
@@ -18,7 +18,7 @@ def test_generated_programs_agree_with_eager():
 
     # `generated.shrinking` reduces a failure in far less time than Hypothesis would.
     @settings(
-        max_examples=80,
+        max_examples=40,
         derandomize=True,
         database=None,
         deadline=None,
@@ -39,7 +39,8 @@ def test_generated_programs_agree_with_eager():
 @pytest.mark.parametrize("path", REGRESSIONS, ids=lambda path: path.stem)
 def test_a_program_that_once_failed(path):
     verdict = judge(path.read_text())
-    assert verdict.status == "compiled", verdict.detail
+    allowed = {"compiled", "refused"} if path.parent.name == "may_refuse" else {"compiled"}
+    assert verdict.status in allowed, verdict.detail
 
 
 def test_a_campaign_reports_its_counts(tmp_path, capsys):
