@@ -76,10 +76,12 @@ def time_lstm(folder: Path, rounds: int) -> dict[str, float]:
         return [loss, *tape.gradient(loss, [x, *model.trainable_variables])]
 
     compiled = tf.function(train_step, autograph=False)
+    ours = inscope.function(train_step, strict=True)
     data = np.random.default_rng(1).normal(size=[STEPS, BATCH, FEATURES]).astype(np.float32)
     contenders = {
         "v1 runtime": lambda: run_v1(data),
         "load_v1 in tf.function": lambda: [y.numpy() for y in compiled(tf.constant(data))],
+        "load_v1 in inscope.function": lambda: [y.numpy() for y in ours(tf.constant(data))],
         "load_v1 under an eager tape": lambda: [y.numpy() for y in train_step(tf.constant(data))],
     }
     with contextlib.closing(session):

@@ -25,14 +25,14 @@ def test_ops_seeded_only_globally_draw_another_stream_and_a_generator_agrees():
 
 
 def test_process_wide_settings_are_read_while_tracing():
-    layers = tf.keras.layers
-    dense = compiled(lambda: layers.ReLU()(tf.ones(1)))
-    assert dense().dtype == tf.float32
-    tf.keras.mixed_precision.set_global_policy("float64")
+    backend = tf.keras.backend
+    zeros = compiled(lambda: tf.zeros(1, backend.floatx()))
+    assert zeros().dtype == tf.float32
+    backend.set_floatx("float64")
     try:
-        assert (dense().dtype, dense.python_function().dtype) == (tf.float32, tf.float64)
+        assert (zeros().dtype, zeros.python_function().dtype) == (tf.float32, tf.float64)
     finally:
-        tf.keras.mixed_precision.set_global_policy("float32")
+        backend.set_floatx("float32")
 
 
 def _gradient(function, weight, *args):

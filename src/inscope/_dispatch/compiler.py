@@ -20,9 +20,6 @@ from inscope._tracing import callbacks, lifting, nested, session, variables
 from inscope._tracing.trace import Memory, Restart, Trace, Unreachable
 from inscope.errors import CompileError, Site
 
-IS_TRACE_BOUNDARY = True
-"""The search for the user's line stops at a frame of this module."""
-
 
 @dataclasses.dataclass
 class Request:

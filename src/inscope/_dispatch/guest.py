@@ -24,8 +24,6 @@ from inscope._tracing.trace import Memory, Restart, Trace
 from inscope._values import parts
 from inscope.errors import CompileError, FallbackWarning
 
-IS_TRACE_BOUNDARY = True
-
 
 @dataclasses.dataclass
 class _Host:

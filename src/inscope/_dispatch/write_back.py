@@ -62,6 +62,15 @@ class WriteBack:
     def _lines(self, result: str, finish: Callable[[str], str]) -> list[str]:
         trace = current()
         check = self._check()
+        self._store_state()
+        if trace.effects:
+            recorded = self._computed(self.rebuild.entries(trace.effects))
+            self._stores.append(self.source.call(effects.replay, recorded))
+        result = self._computed(result) if self._stores else result
+        return [*check, *self.rebuild.definitions, *self._values, *self._stores, finish(result)]
+
+    def _store_state(self) -> None:
+        trace = current()
         for slot in _in_order(trace.journal.written()):
             if (owner := lifting.owner_node(slot.owner)) is not None:
                 self._store(slot, owner.name)
@@ -71,17 +80,14 @@ class WriteBack:
             if (node := trace.paths.find(owner)) and (stamps := key_order.stamps_of(owner)):
                 listed = self._computed(self.rebuild(tuple(stamps)))
                 self._stores.append(self.source.call(key_order.reorder, node.name, listed))
-        for members, _ in trace.set_flags.values():
-            if node := trace.paths.find(members):
-                flags = self._computed(self.rebuild.flags_of(members))
-                self._stores.append(self.source.call(set_members.apply, node.name, flags))
-        if trace.effects:
-            recorded = self._computed(self.rebuild.entries(trace.effects))
-            self._stores.append(self.source.call(effects.replay, recorded))
         for slot in self.rebuild.lasting_slots:
             self._store(slot, self.source.name_for(slot.owner))
-        result = self._computed(result) if self._stores else result
-        return [*check, *self.rebuild.definitions, *self._values, *self._stores, finish(result)]
+        for members, _ in trace.set_flags.values():
+            # A set that a new layer or module holds is not made again, and so is changed in place.
+            if (node := trace.paths.find(members)) or not trace.is_cacheable:
+                flags = self._computed(self.rebuild.flags_of(members))
+                name = self.source.name_for(node or members)
+                self._stores.append(self.source.call(set_members.apply, name, flags))
 
     def _check(self) -> list[str]:
         trace = current()

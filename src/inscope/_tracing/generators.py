@@ -8,23 +8,19 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-import sys
 import types
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from inscope._context import current, refuse
 from inscope._tracing import expressions, iteration, statements
-from inscope._tracing.trace import Register, Restart
+from inscope._tracing.trace import Register, Restart, program_frames
 
 
 def drive_or_refuse(kind: str, reason: str) -> NoReturn:
-    trace, frame = current(), sys._getframe(1)
-    learnt: set[types.CodeType] = set()
-    while frame.f_back is not None and not frame.f_globals.get("IS_TRACE_BOUNDARY"):
-        if "is_driven" in frame.f_code.co_names and frame.f_code.co_flags & inspect.CO_GENERATOR:
-            learnt.add(frame.f_code)
-        frame = frame.f_back
+    trace = current()
+    codes = (frame.f_code for frame in program_frames())
+    learnt = {c for c in codes if c.co_flags & inspect.CO_GENERATOR and "is_driven" in c.co_names}
     if learnt <= trace.memory.driven:
         refuse(kind, reason)
     trace.memory.driven |= learnt

@@ -133,12 +133,10 @@ class Trace:
         return site_of(frame.f_code, frame.f_lineno, frame.f_lasti) if frame else self.origin
 
     def user_frame(self) -> types.FrameType | None:
-        frame: types.FrameType | None = sys._getframe(1)
-        while frame is not None and not frame.f_globals.get("IS_TRACE_BOUNDARY"):
-            module = frame.f_globals.get("__name__")
-            if module_origin(module) is Origin.USER and self.library.is_rewritten(frame.f_code):
+        for frame in program_frames():
+            is_users = module_origin(frame.f_globals.get("__name__")) is Origin.USER
+            if is_users and self.library.is_rewritten(frame.f_code):
                 return frame
-            frame = frame.f_back
         return None
 
     def node_of(self, value: Any) -> Node | None:
@@ -158,12 +156,10 @@ class Trace:
 
     def context(self) -> str:
         """Names the innermost Keras layer that is running, for a refusal."""
-        frame: types.FrameType | None = sys._getframe(1)
-        while frame is not None and not frame.f_globals.get("IS_TRACE_BOUNDARY"):
+        for frame in program_frames():
             owner = frame.f_locals.get("self") if frame.f_code.co_name == "__call__" else None
             if packages_of(type(owner)) & KERAS_PACKAGES and hasattr(owner, "add_loss"):
                 return f" This is in the layer {owner.name!r}, a {type(owner).__name__}."  # type: ignore[union-attr]
-            frame = frame.f_back
         return ""
 
     def lend(self, copy: Any, original: Any) -> None:
@@ -265,6 +261,14 @@ class Trace:
         )
         self.journal.write(self.failed_check, Dynamic(failed, int))
         return []
+
+
+def program_frames() -> Iterator[types.FrameType]:
+    """The frames of the traced program, innermost first."""
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_code.co_name != "run_program":
+        yield frame
+        frame = frame.f_back
 
 
 def site_of(code: types.CodeType, line: int, instruction: int = -1) -> Site:

@@ -1,0 +1,82 @@
+"""How costs grow: with the length of a loop, of a history, of a run, and with unused state."""
+
+import gc
+import resource
+import statistics
+import time
+import types
+
+import loops
+import tensorflow as tf
+
+import inscope
+
+
+def _median_seconds(runs, rounds, repeats=1):
+    times = [[] for _ in runs]
+    for _ in range(rounds + 1):
+        for run, found in zip(runs, times, strict=True):
+            start = time.perf_counter()
+            for _ in range(repeats):
+                run()
+            found.append(time.perf_counter() - start)
+    return [statistics.median(found[1:]) for found in times]
+
+
+def _longer_loops(loss_of, layers):
+    runs = [loops.with_gradient(loss_of, inscope.function, steps, layers) for steps in (400, 4000)]
+    short, long = _median_seconds(runs, rounds=7)
+    return f"{long / short:.1f} times"
+
+
+def _longer_history():
+    def appender(length):
+        history, x = [0.0] * length, tf.constant(1.0)
+        append = inscope.function(lambda x: history.append(x))
+        return lambda: append(x)
+
+    short, long = _median_seconds([appender(10), appender(1_000_000)], rounds=15, repeats=100)
+    return f"{long / short:.2f} times"
+
+
+def _unused_state():
+    def first_call(records):
+        state = types.SimpleNamespace(records=records, count=0)
+
+        def tick():
+            state.count += 1
+
+        return lambda: inscope.function(tick)()
+
+    bare, laden = _median_seconds([first_call([]), first_call([{} for _ in range(10**6)])], 5)
+    return f"{laden - bare:+.3f} s"
+
+
+def _resident_bytes():
+    with open("/proc/self/statm") as status:
+        return int(status.read().split()[1]) * resource.getpagesize()
+
+
+def _many_calls():
+    state, x = types.SimpleNamespace(count=0, mean=tf.constant(0.0)), tf.constant(1.0)
+
+    @inscope.function
+    def add(x):
+        state.count += 1
+        state.mean += (x - state.mean) / state.count
+
+    for _ in range(1000):
+        add(x)
+    gc.collect()
+    before = _resident_bytes()
+    for _ in range(100_000):
+        add(x)
+    return f"{(_resident_bytes() - before) / 1e6:+.1f} MB"
+
+
+def measurements():
+    yield "resident memory after 100,000 calls", _many_calls()
+    yield "layered loop, 4,000 steps over 400", _longer_loops(loops.layered, loops.LAYERS)
+    yield "loop that reads outs[-1], 4,000 steps over 400", _longer_loops(loops.reads_last, 1)
+    yield "an append at a million items, over one at ten", _longer_history()
+    yield "tracing beside a million dicts that are not touched", _unused_state()
