@@ -1,6 +1,7 @@
 """Training steps in both Kerases: a cell that adds a loss, and an ordinary deep model."""
 
 import contextlib
+import functools
 import importlib
 import importlib.util
 
@@ -54,10 +55,11 @@ def _recurrent_model(keras, carries_loss, unroll):
     return Model()
 
 
-def _deep_model(keras):
+def _ordinary(keras, depth, mode):
     start = keras.initializers.Identity()
-    layers = [keras.layers.Dense(UNITS, "tanh", kernel_initializer=start) for _ in range(200)]
-    return keras.Sequential([keras.Input((UNITS,)), *layers])
+    layers = [keras.layers.Dense(UNITS, "tanh", kernel_initializer=start) for _ in range(depth)]
+    model = keras.Sequential([keras.Input((UNITS,)), *layers])
+    return _training(model, keras, (BATCH, UNITS), mode)
 
 
 def _training(model, keras, shape, mode):
@@ -89,10 +91,8 @@ def workloads():
         keras = importlib.import_module(package)
         name = "Keras 2" if keras.__version__.startswith("2") else "Keras 3"
         modes = (BASELINE, "inscope", "eager", "unrolled")
-        cells = {mode: lambda k=keras, m=mode: _recurrent(k, m) for mode in modes}
+        cells = {mode: functools.partial(_recurrent, keras, mode) for mode in modes}
         yield Workload(f"cell with add_loss, {name}", cells, 0.95)
-        deep = {
-            m: lambda k=keras, m=m: _training(_deep_model(k), k, (BATCH, UNITS), m)
-            for m in modes[:2]
-        }
-        yield Workload(f"ordinary 200-layer model, {name}", deep, 1.02)
+        for depth in (10, 200):
+            plain = {mode: functools.partial(_ordinary, keras, depth, mode) for mode in modes[:2]}
+            yield Workload(f"ordinary {depth}-layer model, {name}", plain, 1.02)

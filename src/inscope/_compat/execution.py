@@ -41,9 +41,9 @@ def to_eager(value: Any, dtype: Any) -> Any:
     return constant_op.convert_to_eager_tensor(value, context.context(), dtype)
 
 
-def number_to_eager(value: Any, numpy_type: Any) -> Any:
+def number_to_eager(value: Any, numpy_type: Any, device: str) -> Any:
     """By way of an array, since TensorFlow keeps a tensor for every Python number that it sees."""
-    return EagerTensor(np.array(value, numpy_type), context._context.device_name)
+    return EagerTensor(np.array(value, numpy_type), device)
 
 
 def strategy_scope() -> tuple[Any, ...] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import weakref
 from typing import Any
 
 BOOKKEEPING = frozenset(
@@ -35,11 +36,12 @@ class Names:
         self._autocast = importlib.import_module(f"{package}.src.mixed_precision.autocast_variable")
         self.stateful_functions = [
             vars(layer)["add_loss"],
-            vars(layer)["losses"].fget,
             nadam.update_step,
         ]
         self.step_losses = layer, "_eager_losses"
         self.clear_losses = layer, "_clear_losses"
+        cell = importlib.import_module(f"{package}.src.layers.rnn.dropout_rnn_cell_mixin")
+        self.cell = cell.DropoutRNNCellMixin
         self.total_losses = losses, "__call__"
 
     def ambient(self) -> Any:
@@ -56,7 +58,7 @@ class Names:
 
 def place_of_losses(layer: Any, get: Any) -> tuple[Any, str]:
     """The object and the attribute that hold this thread's losses. `get` reads an attribute."""
-    vars(layer._thread_local).setdefault("_eager_losses", [])
+    raw_losses(layer)
     return get(layer, "_thread_local"), "_eager_losses"
 
 
@@ -66,3 +68,25 @@ def layers_within(layer: Any) -> list[Any]:
         if getattr(layer, "_self_tracked_trackables", None)
         else [layer]
     )
+
+
+def draw_mask(cell: Any, kind: str, inputs: Any, training: Any, count: int = 1) -> Any:
+    """`kind` is "dropout" or "recurrent_dropout"."""
+    return getattr(cell, f"_create_{kind}_mask")(inputs, training, count)
+
+
+def raw_losses(layer: Any) -> Any:
+    return vars(layer._thread_local).setdefault("_eager_losses", [])
+
+
+class IdleLayers:
+    """Layers that had no losses on this thread when the call began."""
+
+    def __init__(self) -> None:
+        self._places: dict[int, weakref.ref[Any]] = {}
+
+    def add(self, layer: Any) -> None:
+        self._places[id(layer._thread_local)] = weakref.ref(layer._thread_local)
+
+    def hold(self) -> bool:
+        return not any(getattr(place(), "_eager_losses", None) for place in self._places.values())

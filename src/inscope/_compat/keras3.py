@@ -8,16 +8,21 @@ from typing import Any
 BOOKKEEPING = frozenset(
     {
         *("_called", "_tracked", "_tracker", "_parent_path", "_path", "_name", "name", "_lock"),
-        *("_inbound_nodes", "_outbound_nodes", "_call_signature", "_build_shapes_dict"),
-        *("_losses", "_loss_ids", "_losses_override", "_shape", "_ndim", "_dtype", "_initializer"),
+        *("_inbound_nodes", "_outbound_nodes", "_call_signature", "_build_shapes_dict", "build"),
+        *("_loss_ids", "_losses_override", "_shape", "_ndim", "_dtype", "_initializer", "_value"),
+        *("_call_has_mask_arg", "_call_has_training_arg", "_call_has_context_arg", "_input_spec"),
+        *("_convert_input_args", "_allow_non_tensor_positional_args", "_call_context_args"),
+        *("is_input", "operation", "arguments", "outputs"),
+        *("keras_tensors", "_single_positional_tensor"),
     }
 )
+"""What changes with no effect on results, or is fixed once its object is built."""
 SET_UP = frozenset({"build", "build_wrapper", "_build_from_call_spec", "symbolic_call"})
 """The functions that prepare a layer, which in eager mode too run on no real data."""
 SCRATCH = frozenset({"_losses", "_loss_ids", "_dropout_mask", "_recurrent_dropout_mask"})
 
 _AGGREGATE = "_aggregate_additional_loss"
-_LAYER = ("add_loss", "losses", "_get_own_losses", "_clear_losses")
+_LAYER = ("add_loss",)
 _CELL = (
     *("get_dropout_mask", "get_recurrent_dropout_mask"),
     *("reset_dropout_mask", "reset_recurrent_dropout_mask"),
@@ -36,6 +41,7 @@ class Names:
         self.stateful_functions = [f.fget if isinstance(f, property) else f for f in found]
         bases = _module("models.model").Model.__mro__
         self.aggregate_loss = next((b for b in bases if _AGGREGATE in vars(b)), layer), _AGGREGATE
+        self.loss_readers = [(layer, "_get_own_losses"), (layer, "_clear_losses")]
         self.trackers = (
             layer,
             _module("metrics.metric").Metric,
@@ -78,3 +84,7 @@ def track_shallowly(owner: Any, container: Any) -> Any:
     else:
         (base.extend if isinstance(container, list) else base.update)(tracked, container)
     return tracked
+
+
+def has_losses(layer: Any) -> bool:
+    return bool(layer._losses or layer._loss_ids)

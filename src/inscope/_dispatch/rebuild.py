@@ -17,7 +17,7 @@ from inscope._dispatch.source import Source, indented, tuple_of
 from inscope._state import containers
 from inscope._state.slots import Entries, Item, Slot
 from inscope._tracing import key_order, members, set_members, sources, tensor_arrays
-from inscope._values import choices, parts, scalars
+from inscope._values import choices, forms, parts, scalars
 from inscope._values.runs import Marker, Prefix, Run
 from inscope._values.standins import Choice, Deferred, Dynamic, Host, Poison
 
@@ -135,6 +135,12 @@ class Rebuild:
         columns = [
             self._column(h, spec) for h, spec in zip(run.lists, run.item.specs(), strict=True)
         ]
+        if type(run.item) is forms.Tensor and run.item.mask is None:
+            ((column, dtype),) = columns
+            items = self.source.call(
+                runtime.column, column, self.source.name_for(dtype), f"int({self(run.count)})"
+            )
+            return f"{items}[::-1]" if run.backward else items
         dtypes = self.source.name_for([dtype for _, dtype in columns])
         tensors_ = tuple_of(column for column, _ in columns)
         rows = self.source.call(runtime.rows, self(run.count), repr(run.backward), tensors_, dtypes)

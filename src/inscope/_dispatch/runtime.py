@@ -25,15 +25,15 @@ _XLA_NEEDS_BOUND = "XLA compilation requires a fixed tensor list size"
 def rows(count: Any, backward: bool, columns: Sequence[Any], dtypes: Sequence[Any]) -> Any:
     """The tensors of each item of a run. A column is a stack, or a TensorList of its dtype."""
     size = int(count)
-    lists = [_column(column, dtype, size) for column, dtype in zip(columns, dtypes, strict=True)]
+    lists = [column(each, dtype, size) for each, dtype in zip(columns, dtypes, strict=True)]
     found = list(zip(*lists, strict=True)) if lists else [()] * size
     return found[::-1] if backward else found
 
 
-def _column(column: Any, dtype: Any, size: int) -> Sequence[Any]:
+def column(held: Any, dtype: Any, size: int) -> Sequence[Any]:
     if dtype is not None:
-        return [tensors.get_item(column, index, dtype) for index in range(size)]
-    return tf.raw_ops.Unpack(value=column, num=column.shape[0])[:size] if size else ()
+        return [tensors.get_item(held, index, dtype) for index in range(size)]
+    return tf.raw_ops.Unpack(value=held, num=held.shape[0])[:size] if size else ()
 
 
 def stack_or_empty(stack: Any) -> Any:

@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import functools
+import sys
 from typing import Any
 
 import tensorflow as tf
 
 from inscope._compat import keras2
 from inscope._compat.patches import Patch
+from inscope._context import current
 from inscope._keras import losses
-from inscope._tracing import attributes, list_methods, switch
+from inscope._state import origins
+from inscope._state.origins import Origin
+from inscope._tracing import attributes, branches, comparisons, foreign, list_methods, switch
 from inscope._tracing.library import Extension
+from inscope._tracing.trace import Register
+from inscope._values import choices
 from inscope._values.runs import Run
+
+_MASKS = ("dropout", "recurrent_dropout")
 
 
 def extension(package: str) -> Extension:
@@ -23,6 +31,7 @@ def extension(package: str) -> Extension:
             Patch(*names.step_losses, _journalled_losses),
             Patch(*names.clear_losses, _clearing_in_place),
             Patch(*names.total_losses, _totalling_runs),
+            *(patch for kind in _MASKS for patch in _mask_patches(names.cell, kind)),
         ),
         bookkeeping=keras2.BOOKKEEPING,
         scratch=keras2.SCRATCH,
@@ -34,9 +43,26 @@ def _losses_of(layer: Any) -> Any:
     return attributes.get(*keras2.place_of_losses(layer, attributes.get))
 
 
+def _is_idle(layer: Any) -> bool:
+    """Whether a layer has no losses. One guard checks that for all such layers."""
+    trace = current()
+    if keras2.raw_losses(layer):
+        return False
+    if "idle" not in trace.library.registers:
+        idle = trace.library.registers["idle"] = keras2.IdleLayers()
+        trace.paths.guard("{0}()", idle.hold, label="which layers have losses")
+    if id(keras2.raw_losses(layer)) not in trace.write_counts:
+        trace.library.registers["idle"].add(layer)
+    return True
+
+
 def _journalled_losses(stock: property) -> property:
     def get(layer: Any) -> Any:
-        return _losses_of(layer) if switch.is_tracing() else stock.__get__(layer)
+        if not switch.is_tracing():
+            return stock.__get__(layer)
+        if origins.module_origin(sys._getframe(1).f_globals["__name__"]) is not Origin.LIBRARY:
+            return _losses_of(layer)
+        return [] if _is_idle(layer) else foreign.export_result(_losses_of(layer))
 
     return property(get, stock.fset)
 
@@ -46,10 +72,11 @@ def _clearing_in_place(stock: Any) -> Any:
 
     def clear(root: Any) -> None:
         if not switch.is_tracing():
-            return stock(root)  # type: ignore[no-any-return]
+            stock(root)
+            return
         for layer in keras2.layers_within(root):
-            list_methods.replace(_losses_of(layer), [])
-        return None
+            if not _is_idle(layer):
+                list_methods.replace(_losses_of(layer), [])
 
     return clear
 
@@ -73,3 +100,46 @@ def _totalling_runs(stock: Any) -> Any:
 
 def _as_float(loss: Any) -> Any:
     return loss if loss.dtype.is_floating else tf.cast(loss, tf.float32)
+
+
+def _mask_patches(mixin: Any, kind: str) -> list[Patch]:
+    """A cell keeps a mask for each graph, so in a loop it would draw a new one on each trip."""
+
+    def getting(stock: Any) -> Any:
+        def get(cell: Any, *args: Any, **kwargs: Any) -> Any:
+            if not switch.is_tracing() or getattr(cell, kind) == 0:
+                return stock(cell, *args, **kwargs)
+            mask = _mask_of(cell, kind)
+
+            def draw() -> None:
+                mask.put(foreign.absorb(keras2.draw_mask(cell, kind, *args, **kwargs)))
+
+            branches.choose(comparisons.identical(mask.get(), None), draw, lambda: None)
+            return _drawn(mask.get())
+
+        return get
+
+    def resetting(stock: Any) -> Any:
+        def reset(cell: Any) -> None:
+            stock(cell)
+            if switch.is_tracing() and getattr(cell, kind, 0) != 0:
+                _mask_of(cell, kind).put(None)
+
+        return reset
+
+    return [
+        Patch(mixin, f"get_{kind}_mask_for_cell", getting),
+        Patch(mixin, f"reset_{kind}_mask", resetting),
+    ]
+
+
+def _drawn(mask: Any) -> Any:
+    """After a draw, the mask is not None on any path."""
+    return next(option for option in choices.options_of(mask) if option is not None)
+
+
+def _mask_of(cell: Any, kind: str) -> Register:
+    registers = current().library.registers
+    if (id(cell), kind) not in registers:
+        registers[id(cell), kind] = Register.beside(cell, None)
+    return registers[id(cell), kind]  # type: ignore[no-any-return]

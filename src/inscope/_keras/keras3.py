@@ -9,7 +9,7 @@ from inscope._compat.patches import Patch
 from inscope._context import current
 from inscope._keras import losses
 from inscope._state import containers
-from inscope._tracing import foreign, lifting, mappings, sequences, switch
+from inscope._tracing import foreign, lifting, mappings, sequences, switch, twins
 from inscope._tracing.library import Extension
 from inscope._values.runs import Run
 
@@ -20,7 +20,10 @@ def extension() -> Extension:
         containers.WRAPPERS[cls] = containers.Wrapper(_itself, keras3.admit)
     return Extension(
         opened=frozenset(names.stateful_functions),
-        patches=(Patch(*names.aggregate_loss, _aggregating_runs),),
+        patches=(
+            Patch(*names.aggregate_loss, _aggregating_runs),
+            *(Patch(*place, _traced_if_there_are_losses) for place in names.loss_readers),
+        ),
         bookkeeping=keras3.BOOKKEEPING,
         scratch=keras3.SCRATCH,
         ambient=names.ambient,
@@ -32,6 +35,17 @@ def extension() -> Extension:
 
 def _itself(container: Any) -> Any:
     return container
+
+
+def _traced_if_there_are_losses(stock: Any) -> Any:
+    """Most layers have none, which the guard on their settings checks for all of them at once."""
+
+    def method(layer: Any) -> Any:
+        if not (switch.is_tracing() and keras3.has_losses(layer)):
+            return stock(layer)
+        return foreign.export_result(twins.twin(stock)(layer))
+
+    return method
 
 
 def _aggregating_runs(stock: Any) -> Any:

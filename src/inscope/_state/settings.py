@@ -52,6 +52,10 @@ class Row:
     accepts: Callable[[str, Any], bool]
     """Whether a new attribute leaves the trace valid."""
 
+    @property
+    def is_needed(self) -> bool:
+        return bool(self.plain or self.objects or self.sequences or self.mappings)
+
     @staticmethod
     def of(owner: Any, names: dict[str, bool], accepts: Callable[[str, Any], bool]) -> Row:
         """`names` tells for each attribute whether its content is guarded, or its identity."""

@@ -64,6 +64,8 @@ class Library:
         self._activated: dict[int, Any] = {}
         self._installed: list[Extension] = []
         self._ambient = [(e.ambient, e.ambient()) for e in self.extensions() if e.ambient]
+        self.registers: dict[Any, Any] = {}
+        """State that an extension carries for the length of the call."""
         self.swaps = twins.Swaps()
         stack.callback(self.swaps.restore)
 
@@ -276,6 +278,7 @@ class Library:
         names = {key: _names_in(code) - ignored for key, code in self._codes.items()}
         everywhere = frozenset().union(*names.values())
         rows = [self._row(adopted, names, everywhere) for adopted in self._old()]
+        rows = [row for row in rows if row.is_needed or _is_plain_module(row.owner())]
         if rows:
             guard = settings.Settings(rows)
             trace.paths.guard("{0}()", guard.hold, label=guard)
@@ -298,9 +301,11 @@ class Library:
             value, identity = adopted.before[name], Item(namespace, name).identity
             if identity in trace.write_sites or (identity in trace.read_sites and name not in own):
                 continue
-            if id(containers.storage_of(value)) in trace.write_counts:
-                continue
             content = adopted.contents.get(name)
+            if id(containers.storage_of(value)) in trace.write_counts:
+                if content == [] and name in own and (old := trace.old_items.get(id(value))):
+                    old.guard_empty()  # The library saw it empty, before the trace wrote to it.
+                continue
             if namespace.get(name) is value and settings.still_holds(value, content):
                 steady[name] = content is not None
                 if type(value) is np.ndarray:

@@ -98,7 +98,9 @@ def _number_node(number: Node, dtype: Any) -> Node | None:
     limits = np.asarray(dtype.min).item(), np.asarray(dtype.max).item()
     label = f"the range of {number.label}"
     paths.guard("{1} <= {0} <= {2}", number, *limits, label=label, on_quantity=True)
-    return paths.call(number_to_eager, number, dtype.as_numpy_dtype, label=number.label)  # type: ignore[no-any-return]
+    # Naming the device spares a copy.
+    operands = number, dtype.as_numpy_dtype, to_eager(0, dtype).device
+    return paths.call(number_to_eager, *operands, label=number.label)  # type: ignore[no-any-return]
 
 
 def guard_dtype(node: Node) -> None:
