@@ -96,7 +96,7 @@ def main():
             for name, result in module.measurements():
                 print(f"| {name} | {result} |", flush=True)
         print()
-        tf1.main([])
+        tf1.main(["--rounds", "50", "--load-rounds", "1"])
 
 
 if __name__ == "__main__":

@@ -47,6 +47,9 @@ def test_one_trace_serves_positions_keywords_and_defaults(function):
     assert f.experimental_get_tracing_count() == 1
     f(tf.ones(2))
     assert f.experimental_get_tracing_count() == 2
+    f.get_concrete_function(x)
+    f.get_concrete_function(tf.ones(3))
+    assert f.experimental_get_tracing_count() == 3
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,11 @@ class Options(NamedTuple):
     reduce_retracing: bool
     attributes: dict[str, Any]
 
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether nothing asks the runtime to treat the function in a special way."""
+        return self.attributes in ({}, {"_XlaMustCompile": False})
+
 
 def options_of(function: Any) -> Options:
     attributes = dict(function._attributes)
@@ -62,11 +67,6 @@ def target_of(function: Any) -> tuple[Any, Callable[[], Any] | None]:
     return python_function, None
 
 
-def bound_functions(function: Any) -> Any:
-    """The weak dict from each instance to the `Function` that is bound to it."""
-    return function._descriptor_cache
-
-
 def bind(function: Any, args: Any, kwargs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """Fills in defaults and casts to the input signature, raising `tf.function`'s own errors."""
     bound = function_type_utils.canonicalize_function_inputs(
@@ -75,20 +75,12 @@ def bind(function: Any, args: Any, kwargs: Any) -> tuple[tuple[Any, ...], dict[s
     return bound.args, bound.kwargs
 
 
-def is_pure(function: Any) -> bool:
-    return bool(function._is_pure)
-
-
 def concrete_functions(function: Any) -> list[Any]:
     return list(function._function_cache.values())
 
 
 def is_autograph_artifact(function: Any) -> bool:
     return bool(autograph.is_autograph_artifact(function))
-
-
-def unwrap_decorators(function: Any) -> Any:
-    return tf_decorator.unwrap(function)[1]
 
 
 def call_of(function: Any, args: Any) -> tuple[Any, tuple[Any, ...]]:

@@ -23,6 +23,8 @@ BOOKKEEPING = frozenset(
 )
 SET_UP = frozenset({"build", "build_wrapper", "_maybe_build", "_functional_construction_call"})
 """The functions that prepare a layer, which in eager mode too run on no real data."""
+SAVING_MODULES = ("tf_keras.src.saving", "keras.src.saving.legacy")
+"""They trace each layer into a function of its own, and expect it to be stock."""
 SCRATCH = frozenset({"_eager_losses"})
 
 
@@ -90,3 +92,9 @@ class IdleLayers:
 
     def hold(self) -> bool:
         return not any(getattr(place(), "_eager_losses", None) for place in self._places.values())
+
+
+def has_nothing_to_build(owner: Any, function_name: str) -> bool:
+    """An optimizer's `build` is called on every step, and returns at once."""
+    is_built = any(vars(owner).get(name) for name in ("built", "_built"))
+    return is_built and function_name in ("build", "_maybe_build")

@@ -62,3 +62,11 @@ _TRACKERS = (
 def only_tracks(setter: Any) -> bool:
     """Whether a library's `__setattr__` or `__delattr__` does no more than track and store."""
     return setter.__qualname__.rpartition(".")[0] in _TRACKERS
+
+
+DEPENDENCY_RECORDS = {
+    "_self_unconditional_checkpoint_dependencies",
+    "_self_unconditional_dependency_names",
+}
+HOLDERS = ("Checkpoint", "AutoTrackable", "_UserObject")
+"""TensorFlow's own classes that are there to hold the user's attributes."""

@@ -28,7 +28,7 @@ _NEVER_BLOCKS = re.compile(
 
 
 def choose(graph: Any, options: Any) -> str:
-    if options.attributes.keys() - {"_XlaMustCompile"} or options.jit_compile:
+    if not options.is_ordinary:
         return ""
     if execution.strategy_scope() is not None or _has_other_devices():
         return ""

@@ -72,7 +72,10 @@ def _trace_concrete(self: Any, /, *args: Any, **kwargs: Any) -> Any:
 def _tracing_count(self: Any) -> int:
     """How many times the function has been traced."""
     caller = vars(self).get(_CALLER)
-    return max(int(_stock.count(self)), caller.traces if caller else 0)
+    if not caller or not caller.traces:
+        return int(_stock.count(self))
+    others = [] if self.input_signature is not None else functions.concrete_functions(self)
+    return int(caller.traces + caller.signatures.count_others(others))
 
 
 def _list_concrete(self: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -96,5 +96,5 @@ def fail_check(checks: Sequence[CompileError], number: int) -> NoReturn:
     raise copy.copy(checks[number - 1]) from None
 
 
-def throw(error: BaseException, _: Iterable[Any] = ()) -> NoReturn:
+def throw(error: BaseException) -> NoReturn:
     raise error

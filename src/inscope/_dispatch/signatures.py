@@ -48,6 +48,12 @@ class Seen:
 
     def __init__(self) -> None:
         self.calls: list[tuple[Any, Any]] = []
+        self._outlines: set[str] = set()
+
+    def count_others(self, concrete_functions: list[Any]) -> int:
+        """How many of `concrete_functions` are for a signature that has not been called."""
+        signatures = (function.structured_input_signature for function in concrete_functions)
+        return sum(_outline(signature) not in self._outlines for signature in signatures)
 
     def add(self, trace: Any, request: Any) -> None:
         if len(self.calls) >= _MOST_SIGNATURES or request.function.input_signature is not None:
@@ -61,6 +67,13 @@ class Seen:
             call = tf.nest.map_structure(lambda value: _spec(value, shapes), arguments)
             if not any(repr(call) == repr(other) for other in self.calls):
                 self.calls.append(call)
+                self._outlines.add(_outline(call))
+
+
+def _outline(signature: Any) -> str:
+    """A signature without the names of its tensors."""
+    leaves = tf.nest.flatten(signature)
+    return repr([(x.shape, x.dtype) if isinstance(x, tf.TensorSpec) else x for x in leaves])
 
 
 def _check_size(value: Any) -> None:

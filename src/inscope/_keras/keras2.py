@@ -111,11 +111,14 @@ def _mask_patches(mixin: Any, kind: str) -> list[Patch]:
                 return stock(cell, *args, **kwargs)
             mask = _mask_of(cell, kind)
 
-            def draw() -> None:
-                mask.put(foreign.absorb(keras2.draw_mask(cell, kind, *args, **kwargs)))
+            def draw() -> Any:
+                drawn = keras2.draw_mask(cell, kind, *args, **kwargs)
+                # A tuple has no identity to keep, so the two arms join without a tag.
+                return tuple(drawn) if isinstance(drawn, list) else drawn
 
-            branches.choose(comparisons.identical(mask.get(), None), draw, lambda: None)
-            return _drawn(mask.get())
+            is_unset = comparisons.identical(mask.get(), None)
+            mask.put(branches.choose(is_unset, draw, lambda: choices.narrow(mask.get())))
+            return mask.get()
 
         return get
 
@@ -131,11 +134,6 @@ def _mask_patches(mixin: Any, kind: str) -> list[Patch]:
         Patch(mixin, f"get_{kind}_mask_for_cell", getting),
         Patch(mixin, f"reset_{kind}_mask", resetting),
     ]
-
-
-def _drawn(mask: Any) -> Any:
-    """After a draw, the mask is not None on any path."""
-    return next(option for option in choices.options_of(mask) if option is not None)
 
 
 def _mask_of(cell: Any, kind: str) -> Register:

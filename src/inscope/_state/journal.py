@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from inscope._context import MISSING
-from inscope._state.slots import Content, Item, Slot
+from inscope._state.slots import Item, Slot
 
 
 class Region:
@@ -142,9 +142,3 @@ def keys_of(mapping: Any) -> list[Any]:
     """A dict's keys in its own order, past any override."""
     base = next(c for c in type(mapping).__mro__ if c.__name__ in ("OrderedDict", "dict"))
     return list(base.__iter__(mapping))  # type: ignore[attr-defined]
-
-
-def is_unchanged(slot: Slot, before: Any, after: Any) -> bool:
-    if type(slot) is Content:
-        return len(before) == len(after) and all(a is b for a, b in zip(before, after, strict=True))
-    return before is after

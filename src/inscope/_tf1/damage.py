@@ -15,6 +15,7 @@ _SYMPTOMS = (
     ValueError,
     TypeError,
     LookupError,
+    AssertionError,
     OverflowError,
     NotImplementedError,
     OSError,

@@ -130,7 +130,11 @@ def _is_opaque(owner: Any) -> bool:
     if origins.origin_of(cls) is Origin.OURS:
         return True
     in_core = origins.module_of(cls).startswith("tensorflow.") and cls is not tf.Module
-    return in_core and origins.origin_of(cls) is Origin.LIBRARY and not members.is_holder(owner)
+    return (
+        in_core
+        and origins.origin_of(cls) is Origin.LIBRARY
+        and cls.__name__ not in tracking.HOLDERS
+    )
 
 
 def _is_added(owner: Any, name: str) -> bool:

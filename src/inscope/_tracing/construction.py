@@ -38,9 +38,9 @@ def construct(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
 def _with_library(cls: Any, args: Any, kwargs: Any) -> Any:
     trace = current()
     if origins.origin_of(cls) is Origin.USER and type(cls).__call__ is type.__call__:
-        trace.library.activate(cls)
+        trace.library.swaps.activate(cls)
         return instantiate(cls, *args, **kwargs)
-    trace.library.activate(cls)
+    trace.library.swaps.activate(cls)
     if origins.packages_of(cls) & origins.KERAS_PACKAGES:
         # A layer keeps its settings, and reads them when no graph is being built.
         args, kwargs = pure.pinned_shallowly(args), pure.pinned_shallowly(kwargs)
@@ -93,10 +93,10 @@ def _initialize(function: Any, made: Any, /, *args: Any, **kwargs: Any) -> None:
     trace = current()
     if not trace.journal.is_local(made):
         calls.refuse_call(function)
-    trace.library.activate(type(made))
+    trace.library.swaps.activate(type(made))
     factories = [f.default_factory for f in dataclasses.fields(made) if callable(f.default_factory)]
     for factory in factories:
-        trace.library.activate(factory)
+        trace.library.swaps.activate(factory)
     given = {id(value) for value in (*args, *kwargs.values())}
     function(made, *args, **kwargs)
     for field in dataclasses.fields(made):

@@ -182,7 +182,7 @@ def _callback(function: Any) -> Any:
     ):
         return twins.twin(function) if not twins.is_generated(function) else function
     else:
-        trace.library.activate(function)
+        trace.library.swaps.activate(function)
         return function
     trace.lend(made, function)
     return made

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import functools
 import threading
 import types
 from collections.abc import Callable
@@ -13,12 +12,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat import graphs, tensors, tracking
+from inscope._compat import graphs, keras2, tensors, tracking
 from inscope._context import MISSING, current
 from inscope._state import containers, origins, settings
 from inscope._state.origins import Origin
-from inscope._state.slots import ClassAttribute, Item, Slot
-from inscope._tracing import lifting, sequences, switch, twins
+from inscope._state.slots import Item, Slot
+from inscope._tracing import in_place, lifting, sequences, switch
 from inscope._values import parts
 from inscope._values.standins import Host, pin
 
@@ -61,12 +60,11 @@ class Library:
         self._by_namespace: dict[int, _Adopted] = {}
         self._holders: dict[int, tuple[Any, str]] = {}
         self._codes: dict[int, types.CodeType] = {}
-        self._activated: dict[int, Any] = {}
         self._installed: list[Extension] = []
         self._ambient = [(e.ambient, e.ambient()) for e in self.extensions() if e.ambient]
         self.registers: dict[Any, Any] = {}
         """State that an extension carries for the length of the call."""
-        self.swaps = twins.Swaps()
+        self.swaps = in_place.Swaps()
         stack.callback(self.swaps.restore)
 
     @staticmethod
@@ -116,46 +114,12 @@ class Library:
             lifting.storage_of(wrapped)
         return wrapped
 
-    # The user's code that a library may call
-
-    def activate(self, value: Any, depth: int = 3) -> None:
-        """Rewrites in place the user's functions that a library can reach from `value`."""
-        cls = type(value)
-        if id(value) in self._activated or not depth or not (callable(value) or depth == 3):
-            return
-        self._activated[id(value)] = value
-        if cls is types.FunctionType:
-            if origins.origin_of(value) is Origin.USER:
-                self.swaps.add(value)
-                return
-            inner = [vars(value).get("__wrapped__")]
-        elif issubclass(cls, type):
-            bases = [base for base in value.__mro__ if origins.origin_of(base) is Origin.USER]
-            inner, depth = [member for base in bases for member in _functions_in(base)], depth + 1
-        elif cls is types.MethodType:
-            inner = [value.__func__]
-        else:
-            inner = [value.func] if cls is functools.partial else [cls]
-        for part in inner:
-            self.activate(part, depth - 1)
-
-    def guard_callback(self, code: types.CodeType, owner: Any) -> None:
-        self.swaps.guard_callers(code)
-        for base in type(owner).__mro__:
-            if origins.origin_of(base) is Origin.USER:
-                found = lifting.read(ClassAttribute(base, code.co_name))
-                if found is not MISSING:
-                    current().paths.pin_identity(found)
-                    return
-
     def receive(self, value: Any) -> None:
         """`value` is handed to a library."""
         if origins.origin_of(value) is Origin.USER or type(value) is types.FunctionType:
-            self.activate(value)
+            self.swaps.activate(value)
         if _is_plain_module(value):
             self._adopt_module(value)
-
-    # Settings
 
     def meet(self, code: types.CodeType, owner: Any) -> None:
         """A library function starts, perhaps as a method of `owner`."""
@@ -171,8 +135,7 @@ class Library:
         owner = frame.f_locals.get("obj", owner) if owner is None else owner
         if not origins.packages_of(type(owner)) & origins.KERAS_PACKAGES:
             return False
-        is_built = any(vars(owner).get(name) for name in ("built", "_built"))
-        if is_built and frame.f_code.co_name in ("build", "_maybe_build"):
+        if keras2.has_nothing_to_build(owner, frame.f_code.co_name):
             return False
         if not current().journal.birth(owner):
             current().is_cacheable = False
@@ -185,7 +148,7 @@ class Library:
         if isinstance(owner, (type, threading.local)) or tensors.is_composite(owner):
             return None
         namespace = object.__getattribute__(owner, "__dict__")
-        self.activate(cls)
+        self.swaps.activate(cls)
         before = dict(namespace)
         for slot in trace.journal.written() if id(namespace) in trace.write_counts else ():
             if slot.owner is namespace:
@@ -200,7 +163,7 @@ class Library:
     def _note_attribute(self, adopted: _Adopted, name: str, value: Any) -> None:
         trace = current()
         if trace.journal.birth(adopted.owner):
-            self.activate(value, 2)
+            self.swaps.activate(value, 2)
         elif type(value) is float:
             self._stand_in_if_changing(adopted, name, value)
         elif containers.is_container(value):
@@ -208,7 +171,7 @@ class Library:
             if len(storage := containers.storage_of(value)) <= settings.LONGEST:
                 adopted.contents[name] = settings.content_of(storage)
         elif callable(value):
-            self.activate(value, 2)
+            self.swaps.activate(value, 2)
 
     def _stand_in_if_changing(self, adopted: _Adopted, name: str, value: float) -> None:
         """A rate that a callback keeps changing is fed to the graph, like the user's own."""
@@ -287,7 +250,7 @@ class Library:
         if _is_plain_module(adopted.owner):
             watched = {
                 n for n, value in adopted.before.items() if not _is_data(value)
-            } - _MODULE_OWN
+            } - tracking.DEPENDENCY_RECORDS
             steady = self._steady(adopted, watched, set())
             return settings.Row.of(adopted.owner, steady, lambda _, value: _is_data(value))
         own = set().union(*(names[key] for key in adopted.mentioned))
@@ -323,12 +286,6 @@ class Library:
             trace.unsteady.add(name)
 
 
-_MODULE_OWN = {
-    "_self_unconditional_checkpoint_dependencies",
-    "_self_unconditional_dependency_names",
-}
-
-
 def _is_plain_module(value: Any) -> bool:
     is_holder = issubclass(type(value), (tf.Module, tf.train.Checkpoint))
     return is_holder and not origins.packages_of(type(value)) & origins.STATEFUL_PACKAGES
@@ -345,21 +302,6 @@ def _is_data(value: Any) -> bool:
 def _put_back(namespace: dict[str, Any], name: str, value: float) -> None:
     if type(namespace.get(name)) is Host:
         namespace[name] = value
-
-
-def _functions_in(cls: type) -> list[Any]:
-    found = []
-    for member in vars(cls).values():
-        if type(member) is property:
-            found += [member.fget, member.fset]
-        else:
-            found.append(
-                getattr(member, "__func__", member) if type(member) in _BINDERS else member
-            )
-    return [member for member in found if type(member) is types.FunctionType]
-
-
-_BINDERS = (staticmethod, classmethod)
 
 
 def _names_in(code: types.CodeType) -> frozenset[str]:

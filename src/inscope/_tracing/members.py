@@ -62,11 +62,6 @@ def of_library_object(owner: Any, name: str) -> Any:
     return foreign.absorb(value) if containers.is_container(value) else value
 
 
-def is_holder(owner: Any) -> bool:
-    """Whether one of TensorFlow's own objects is there to hold the user's attributes."""
-    return type(owner).__name__ in ("Checkpoint", "AutoTrackable", "_UserObject")
-
-
 def is_thread_local(owner: Any) -> bool:
     return issubclass(type(owner), threading.local)
 

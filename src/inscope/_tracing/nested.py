@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat import functions, graphs, tensors
+from inscope._compat import functions, graphs, keras2, tensors
 from inscope._context import current
 from inscope._state import origins
 from inscope._state.origins import Origin
@@ -18,8 +18,6 @@ from inscope._tracing import branches, calls, foreign, mappings, prelude, sequen
 from inscope._values import choices, parts, scalars
 from inscope._values.runs import Run
 from inscope._values.standins import Choice, Deferred, Host, is_stand_in
-
-_OWN_GRAPHS = ("tf_keras.src.saving", "keras.src.saving.legacy")
 
 
 def is_managed(target: Any, instance: Any = None) -> bool:
@@ -43,7 +41,7 @@ def _reaches_users_code(value: Any, depth: int) -> bool:
     if type(value) is types.FunctionType:
         if origins.origin_of(value) is Origin.USER:
             return True
-        if origins.module_of(value).startswith(_OWN_GRAPHS):
+        if origins.module_of(value).startswith(keras2.SAVING_MODULES):
             return False
         inner = [Cell(cell).get() for cell in value.__closure__ or ()]
         inner += [vars(value)["__wrapped__"]] if "__wrapped__" in vars(value) else []
@@ -101,8 +99,7 @@ def _call(function: Any, run: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     args = tuple(map(_argument, args))
     kwargs = {name: _argument(value) for name, value in kwargs.items()}
     options = functions.options_of(function)
-    is_inline = not options.attributes or (options.jit_compile and graphs.in_xla())
-    if is_inline or options.attributes == {"_XlaMustCompile": False}:
+    if options.is_ordinary or (options.jit_compile and graphs.in_xla()):
         return _result(run(*args, **kwargs))
     arm = branches.Arm(lambda: run(*args, **kwargs))
     result = branches.Fork([arm], leaves_xla=options.jit_compile).run(

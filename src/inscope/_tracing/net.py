@@ -107,7 +107,7 @@ def _starts_set_up(kind: Any, frame: types.FrameType) -> bool:
     if kind is _Kind.STATEFUL:
         trace.library.meet(code, owner if code.co_varnames[:1] == ("self",) else None)
     elif kind is _Kind.REWRITTEN and switch.is_tracing():
-        trace.library.guard_callback(code, owner)
+        trace.library.swaps.guard_callback(code, owner)
         for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
             foreign.absorb(frame.f_locals.get(name))
     elif kind is _Kind.UNREWRITTEN and switch.is_tracing():

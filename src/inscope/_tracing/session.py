@@ -85,7 +85,7 @@ def recording(trace: Trace, graph: Any) -> Iterator[None]:
         trace.journal.open(graph)
         trace.made(trace.effects), trace.made(trace.failed_check.owner)
         for reference in trace.memory.callbacks:
-            trace.library.activate(reference())
+            trace.library.swaps.activate(reference())
         yield
 
 

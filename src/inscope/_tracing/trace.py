@@ -236,10 +236,6 @@ class Trace:
                 pending += graphs.sources_of(tensor)
         return False
 
-    @property
-    def has_relaxed(self) -> bool:
-        return bool(self._relaxed)
-
     def would_catch(self, error: type[BaseException]) -> bool:
         return any(h.caught and issubclass(error, h.caught()) for h in self.handlers)
 

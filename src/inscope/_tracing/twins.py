@@ -1,8 +1,7 @@
-"""Running a Python function rewritten: as a twin, or in place when a library is to call it."""
+"""Running a Python function rewritten, as a twin that shares its cells and globals."""
 
 from __future__ import annotations
 
-import dataclasses
 import types
 from collections.abc import Callable
 from typing import Any
@@ -78,9 +77,11 @@ def _has_new_cells(function: Any) -> bool:
 
 def _guard_code(node: Node) -> None:
     paths, function = current().paths, node.example
-    code = _originals.get(function, function.__code__)
+    code = original_codes.get(function, function.__code__)
     label = f"the code of {node.label}"
-    paths.guard("{0}.__code__ is {1} or {2}({0}) is {1}", node, code, _originals.get, label=label)
+    paths.guard(
+        "{0}.__code__ is {1} or {2}({0}) is {1}", node, code, original_codes.get, label=label
+    )
     paths.guard("{0}.__globals__ is {1}", node, function.__globals__, label=label)
 
 
@@ -90,45 +91,5 @@ def _part(node: Node, name: str) -> Any:
     return lifting.lift(current().paths.node(f"{{0}}.{name}", node, example=value, label=label))
 
 
-_originals: dict[Any, types.CodeType] = {}
+original_codes: dict[Any, types.CodeType] = {}
 """The code of each function that runs rewritten in place for the length of a trace."""
-
-
-@dataclasses.dataclass
-class Swaps:
-    """The functions whose code one trace has replaced. They act as before for other threads."""
-
-    waiting: dict[int, list[Any]] = dataclasses.field(default_factory=dict)
-    """By rewritten code, the functions to guard if a library turns out to call them."""
-    swapped: list[Any] = dataclasses.field(default_factory=list)
-    seen: set[Any] = dataclasses.field(default_factory=set)
-
-    def add(self, function: Any) -> bool:
-        if function in self.seen:
-            return rewriter.is_rewritten(function.__code__)
-        self.seen.add(function)
-        try:
-            code = rewriter.rewrite(function)
-        except RewriteError:
-            return False
-        if code is not function.__code__:
-            self.swapped.append(function)
-            _originals[function] = function.__code__
-            function.__code__ = code
-        self.waiting.setdefault(id(code), []).append(function)
-        return True
-
-    def guard_callers(self, code: types.CodeType) -> None:
-        for function in self.waiting.pop(id(code), ()):
-            defaults, keywords = guard(function)
-            if defaults is not function.__defaults__ or keywords:
-                # The frame has the real defaults, not the lifted ones.
-                for value in (*(defaults or ()), *(keywords or {}).values()):
-                    lifting.pin_lifted(value)
-
-    def restore(self) -> None:
-        while self.swapped:
-            function = self.swapped[-1]
-            function.__code__ = _originals.get(function, function.__code__)
-            _originals.pop(function, None)
-            self.swapped.pop()
