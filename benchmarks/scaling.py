@@ -1,6 +1,7 @@
 """How costs grow: with the length of a loop, of a history, of a run, and with unused state."""
 
 import gc
+import multiprocessing
 import resource
 import statistics
 import time
@@ -75,7 +76,9 @@ def _many_calls():
 
 
 def measurements():
-    yield "resident memory after 100,000 calls", _many_calls()
+    # A process of its own, since what earlier workloads left behind moves the resident size too.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        yield "resident memory after 100,000 calls", pool.apply(_many_calls)
     yield "layered loop, 4,000 steps over 400", _longer_loops(loops.layered, loops.LAYERS)
     yield "loop that reads outs[-1], 4,000 steps over 400", _longer_loops(loops.reads_last, 1)
     yield "an append at a million items, over one at ten", _longer_history()
