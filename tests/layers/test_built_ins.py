@@ -45,7 +45,7 @@ LAYERS = {
 COMPILED = [
     ("adam", "mse", ["mae"]),
     ("rmsprop", "binary_crossentropy", ["AUC", "Precision"]),
-    ("adamw", "huber", ["accuracy"]),
+    ("ftrl", "huber", ["accuracy"]),
     ("adagrad", "categorical_crossentropy", ["top_k_categorical_accuracy"]),
     ("adamax", "log_cosh", ["RootMeanSquaredError"]),
     ("adadelta", "poisson", ["cosine_similarity"]),
