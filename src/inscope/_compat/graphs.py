@@ -236,3 +236,9 @@ def past_neutral_op(term: Any, other: Any) -> Any:
             if value is not None and np.all(value == _NEUTRAL[term.op.type]):
                 return other
     return term
+
+
+def may_have_assigned(graph: Any, since: int) -> bool:
+    """Whether any op after the first `since` does more with a resource than read it."""
+    later = (op for op in graph.get_operations()[since:] if op.type != "ReadVariableOp")
+    return any(tensor.dtype == tf.resource for op in later for tensor in op.inputs)

@@ -246,12 +246,17 @@ def _merged_once(choice: Choice) -> Any:
     """A tape must see the same tensor at each use."""
     trace, graph = current(), graphs.default_graph()
     key = (id(choice.tag), *map(id, choice.options.values()))
-    known, result, _ = trace.merged.get(key, (None, None, None))
-    if known is None or not graphs.is_within(graph, known):
+    known, result, _, last_op = trace.merged.get(key, (None, None, None, 0))
+    has_variable = any(
+        parts.is_dense(o) and not parts.is_tensor(o) for o in choice.options.values()
+    )
+    if has_variable and known is graph and graphs.may_have_assigned(graph, last_op):
+        refuse("cannot-carry", "This may be a variable or a tensor, and a variable has changed.")
+    if known is None or not (known is graph if has_variable else graphs.is_within(graph, known)):
         read = choices.mapped(choice, lambda o: tf.convert_to_tensor(o) if parts.is_dense(o) else o)
         result = merged(read, copy_objects=False) if type(read) is Choice else read
         result = choice if type(result) is Choice else result
-        trace.merged[key] = graph, result, choice
+        trace.merged[key] = graph, result, choice, len(graph.get_operations())
     return result
 
 
