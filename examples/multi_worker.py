@@ -9,6 +9,7 @@ import json
 import multiprocessing
 import os
 import socket
+import threading
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
@@ -22,7 +23,7 @@ try:
 except ImportError:
     import keras
 
-WORKERS, PATIENCE_SECONDS = 2, 300
+WORKERS, PATIENCE_SECONDS = 2, 200
 
 
 class QuietCell(keras.layers.Layer):
@@ -60,13 +61,14 @@ def train(strategy, run_eagerly=False):
     return model.fit(batches, epochs=3, verbose=0).history["loss"], model.get_weights()
 
 
-def work(index, addresses):
+def work(index, addresses, results):
     task = {"type": "worker", "index": index}
     os.environ["TF_CONFIG"] = json.dumps({"cluster": {"worker": addresses}, "task": task})
     strategy = tf.distribute.MultiWorkerMirroredStrategy()
     assert strategy.num_replicas_in_sync == WORKERS
     inscope.enable(strict=True)
-    return train(strategy)
+    results.put((index, train(strategy)))
+    threading.Event().wait()  # A worker that left now would fail the other's last step.
 
 
 def free_addresses():
@@ -75,15 +77,23 @@ def free_addresses():
         return [f"127.0.0.1:{server.getsockname()[1]}" for server in held]
 
 
-def main():
-    addresses = free_addresses()
-    with multiprocessing.get_context("spawn").Pool(WORKERS) as pool:
-        pending = [pool.apply_async(work, (index, addresses)) for index in range(WORKERS)]
-        losses, weights = train(tf.distribute.get_strategy(), run_eagerly=True)
-        results = [result.get(PATIENCE_SECONDS) for result in pending]
+def train_on_workers():
+    context, addresses = multiprocessing.get_context("spawn"), free_addresses()
+    results = context.Queue()
+    with contextlib.ExitStack() as stack:
+        for index in range(WORKERS):
+            worker = context.Process(target=work, args=(index, addresses, results))
+            worker.start()
+            # The strategy takes SIGTERM as notice of a preemption, and goes on running.
+            stack.callback(worker.kill)
+        return dict(results.get(timeout=PATIENCE_SECONDS) for _ in range(WORKERS))
 
+
+def main():
+    results = train_on_workers()
+    losses, weights = train(tf.distribute.get_strategy(), run_eagerly=True)
     print("one process, eager:", np.round(losses, 4))
-    for index, (worker_losses, worker_weights) in enumerate(results):
+    for index, (worker_losses, worker_weights) in sorted(results.items()):
         print(f"worker {index}, compiled:", np.round(worker_losses, 4))
         for found, expected in zip(worker_weights, weights, strict=True):
             np.testing.assert_allclose(found, expected, atol=1e-5)
