@@ -27,11 +27,15 @@ def check(function, *calls, **options):
     return twin
 
 
-def graph_ops(function):
-    """The op types of a function's newest graph, and of the graphs inside it."""
+def runner_of(function):
     names = caller_of(function).entries[0].call.__globals__.values()
     (runner,) = [value.__self__ for value in names if getattr(value, "__name__", "") == "run"]
-    graph = runner.function.graph.as_graph_def()
+    return runner
+
+
+def graph_ops(function):
+    """The op types of a function's newest graph, and of the graphs inside it."""
+    graph = runner_of(function).function.graph.as_graph_def()
     inner = [node for body in graph.library.function for node in body.node_def]
     return [node.op for node in (*graph.node, *inner)]
 

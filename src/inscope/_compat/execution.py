@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,7 @@ class Runner:
         self._name = function.name.decode()
         self._count = len(function.graph.outputs)
         self._executor = executor
+        self._translate: Callable[[str], str] = str
         self._options: Any = None
         self._attributes: tuple[Any, ...] = ()
         # A captured closure, such as `capture_call_time_value` makes, is called on each run.
@@ -73,6 +75,14 @@ class Runner:
             t.dtype.name in ("variant", "resource") for t in function.outputs
         )
         self._captures = function.captured_inputs if self._is_direct else []
+
+    def substitute(self, definitions: Sequence[Any], translate: Callable[[str], str]) -> None:
+        """Direct calls run the last of `definitions`. `translate` is for its error messages."""
+        for definition in definitions:
+            self._context.add_function_def(definition)
+            name = definition.signature.name
+            weakref.finalize(self, self._context.remove_function, name).atexit = False
+        self._name, self._translate = name, translate
 
     def run(self, feeds: list[Any]) -> Sequence[Any]:
         if not (self._is_direct and no_tape()) or cancellation.context() is not None:
@@ -96,6 +106,7 @@ class Runner:
             # The executor says so when it is made, before any op has run.
             self._executor, self._options = "", None
             return self.run(feeds)
+        error._message = self._translate(error.message)
         with atomic_function.InterpolateRuntimeError(self.function._inference_function):
             raise error
 

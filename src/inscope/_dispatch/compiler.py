@@ -10,7 +10,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import execution, functions, graphs
+from inscope._compat import functions, graphs
 from inscope._context import Abort, Node, refuse
 from inscope._dispatch import entry, executors, final_guards
 from inscope._dispatch.source import Source
@@ -96,7 +96,7 @@ class _Attempt:
         finally:
             trace.plan_exit = None
         function = graphs.make_function(graph, list(trace.inputs.values()), options.attributes)
-        runner = execution.Runner(function, executors.choose(graph, options))
+        runner = executors.runner_for(function, options)
         body = entry.running(source, trace, runner.run, self.ending, self.exits)
         is_reusable = trace.is_cacheable and self.error is None
         cached = entry.checked_entry(source, trace, body) if is_reusable else None

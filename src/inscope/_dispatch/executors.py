@@ -14,6 +14,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from inscope import _tuning
 from inscope._compat import execution, graphs
 
 MOST_ELEMENTS = 8_000
@@ -27,11 +28,16 @@ _NEVER_BLOCKS = re.compile(
 )
 
 
-def choose(graph: Any, options: Any) -> str:
-    if not options.is_ordinary:
-        return ""
-    if execution.strategy_scope() is not None or _has_other_devices():
-        return ""
+def runner_for(function: Any, options: Any) -> execution.Runner:
+    if not options.is_ordinary or execution.strategy_scope() is not None or _has_other_devices():
+        return execution.Runner(function, "")
+    runner = execution.Runner(function, _choose(function.graph))
+    if any(op.type in _LOOPS for op in function.graph.get_operations()):
+        runner.substitute(_tuning.tuned_definitions(function.name.decode()), _tuning.original_names)
+    return runner
+
+
+def _choose(graph: Any) -> str:
     count = elements = 0
     for op, weight in _weighted_ops(graph, 1):
         if op is None or not _is_safe(op):
