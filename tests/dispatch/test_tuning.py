@@ -113,10 +113,11 @@ def test_unread_state_is_dropped_in_inner_loops_too():
     assert tuned_ops(check(run, (floats(1), tf.constant(9))))["Log"] == 0
 
 
-def test_failure_in_a_later_step_names_the_users_line():
+@pytest.mark.parametrize("has_branch", [False, True], ids=["single thread", "default executor"])
+def test_failure_in_a_later_step_names_the_users_line(has_branch):
     @compiled
     def run(values, count):
-        total = 0.0
+        total = 1.0 if has_branch and count > 0 else 0.0
         for index in tf.range(count):
             total += tf.gather(values, index)
         return total
@@ -125,6 +126,22 @@ def test_failure_in_a_later_step_names_the_users_line():
         run(floats(1, 2, 3), tf.constant(20))
     assert "total += tf.gather(values, index)" in str(caught.value)
     assert strides.MARK not in str(caught.value)
+
+
+def test_failing_graph_that_writes_is_run_once():
+    calls = tf.Variable(0)
+    run = compiled(lambda values: tf.gather(values, calls.assign_add(5)))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="run_functions_eagerly"):
+        run(floats(1, 2, 3))
+    assert calls == 5
+
+
+def test_graph_that_the_single_thread_cannot_run_takes_the_default_executor():
+    def run(x):
+        _, taken = tf.raw_ops.Switch(data=x, pred=tf.reduce_sum(x) > 0)
+        return taken + 1
+
+    assert_close(compiled(run)(floats(1, 2)), floats(2, 3))
 
 
 def test_copies_go_with_their_function():

@@ -12,7 +12,7 @@ from tensorflow.core.protobuf import config_pb2
 from tensorflow.python import pywrap_tfe
 from tensorflow.python.eager import cancellation, context, core
 from tensorflow.python.eager.polymorphic_function import atomic_function
-from tensorflow.python.framework import constant_op, ops
+from tensorflow.python.framework import constant_op, errors_impl, ops
 
 EagerTensor: Any = ops.EagerTensor
 
@@ -21,6 +21,7 @@ DTYPE_OF = "{0}._datatype_enum()"
 
 SINGLE_THREADED = "SINGLE_THREADED_EXECUTOR"
 _UNSUPPORTED = "Single-threaded executor does not support"
+_HOW_TO_LOCATE = "\nFor the line that fails, run again under tf.config.run_functions_eagerly(True)."
 
 _execute = pywrap_tfe.TFE_Py_Execute
 no_tape = pywrap_tfe.TFE_Py_TapeSetIsEmpty
@@ -60,12 +61,12 @@ def strategy_scope() -> tuple[Any, ...] | None:
 class Runner:
     """Calls a concrete function with a flat list of eager tensors."""
 
-    def __init__(self, function: Any, executor: str) -> None:
+    def __init__(self, function: Any, executor: str = "", is_repeatable: bool = False) -> None:
         self.function = function
         self._context = context.context()
         self._name = function.name.decode()
         self._count = len(function.graph.outputs)
-        self._executor = executor
+        self._executor, self._is_repeatable = executor, is_repeatable
         self._translate: Callable[[str], str] = str
         self._options: Any = None
         self._attributes: tuple[Any, ...] = ()
@@ -86,7 +87,7 @@ class Runner:
 
     def run(self, feeds: list[Any]) -> Sequence[Any]:
         if not (self._is_direct and no_tape()) or cancellation.context() is not None:
-            return self.function._call_flat(feeds, self.function.captured_inputs) or ()
+            return self._run_as_stock(feeds)
         eager = self._context
         local = eager._thread_local_data
         if local.function_call_options is not self._options or self._options is None:
@@ -102,13 +103,26 @@ class Runner:
             )
         except core._NotOkStatusException as status:
             error = core._status_to_exception(status)
+        except errors_impl.OpError as failure:
+            error = failure.with_traceback(None)
+        return self._after_failure(error, feeds)
+
+    def _after_failure(self, error: Any, feeds: list[Any]) -> Sequence[Any]:
         if self._executor and _UNSUPPORTED in error.message:
             # The executor says so when it is made, before any op has run.
             self._executor, self._options = "", None
             return self.run(feeds)
         error._message = self._translate(error.message)
+        # The single-threaded executor does not say which op failed, and the default one does.
+        if self._executor and self._is_repeatable:
+            self._run_as_stock(feeds)
+        elif self._executor:
+            error._message += _HOW_TO_LOCATE
         with atomic_function.InterpolateRuntimeError(self.function._inference_function):
             raise error
+
+    def _run_as_stock(self, feeds: list[Any]) -> Sequence[Any]:
+        return self.function._call_flat(feeds, self.function.captured_inputs) or ()
 
     def _read_options(self) -> None:
         options = self._context.function_call_options

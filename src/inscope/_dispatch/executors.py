@@ -1,6 +1,6 @@
-"""Which of TensorFlow's executors runs a graph.
+"""How a graph is run: as a tuned copy or not, and on which of TensorFlow's executors.
 
-The default one schedules each op on a thread pool, which costs more than a small op does. The
+The default executor schedules each op on a thread pool, which costs more than a small op does. The
 single-threaded one runs ops in order on the calling thread, and each may still use every core.
 """
 
@@ -22,6 +22,7 @@ MOST_ELEMENTS = 8_000
 _GUESSED_SIZE = 32
 _GUESSED_TRIPS = 50
 _LOOPS = ("While", "StatelessWhile")
+_READS = ("ReadVariableOp", "ResourceGather", "VariableShape", "Assert", "CheckNumerics")
 _NEVER_BLOCKS = re.compile(
     r".*Variable.*|Resource.*|.*Random.*|Rng.*|TruncatedNormal|Multinomial|Assert|PrintV2"
     r"|IteratorGetNext.*|CheckNumerics.*|LookupTable.*"
@@ -30,8 +31,8 @@ _NEVER_BLOCKS = re.compile(
 
 def runner_for(function: Any, options: Any) -> execution.Runner:
     if not options.is_ordinary or execution.strategy_scope() is not None or _has_other_devices():
-        return execution.Runner(function, "")
-    runner = execution.Runner(function, _choose(function.graph))
+        return execution.Runner(function)
+    runner = execution.Runner(function, _choose(function.graph), _only_reads(function.graph))
     if any(op.type in _LOOPS for op in function.graph.get_operations()):
         runner.substitute(_tuning.tuned_definitions(function.name.decode()), _tuning.original_names)
     return runner
@@ -45,6 +46,11 @@ def _choose(graph: Any) -> str:
         count += weight
         elements += weight * sum(map(_size, op.outputs))
     return execution.SINGLE_THREADED if elements <= MOST_ELEMENTS * count else ""
+
+
+def _only_reads(graph: Any) -> bool:
+    ops = (op for op, _ in _weighted_ops(graph, 1))
+    return all(op and (op.type in _READS or not graphs.is_stateful(op)) for op in ops)
 
 
 @functools.cache
