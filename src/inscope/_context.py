@@ -5,9 +5,12 @@ from __future__ import annotations
 import dataclasses
 import threading
 from collections.abc import Hashable
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from inscope.errors import CompileError
+
+if TYPE_CHECKING:
+    from inscope._tracing.trace import Trace
 
 
 class _Missing:
@@ -25,7 +28,7 @@ PLAIN: frozenset[type] = frozenset(
 
 
 class _PerThread(threading.local):
-    trace: Any = None
+    trace: Trace | None = None
     falling_back = False
     host: Any = None
 
@@ -33,9 +36,9 @@ class _PerThread(threading.local):
 thread = _PerThread()
 
 
-def current() -> Any:
-    """The trace that this thread is recording, or None."""
-    return thread.trace
+def current() -> Trace:
+    """The trace that this thread is recording. Code that may run outside one asks `thread`."""
+    return thread.trace  # type: ignore[return-value]
 
 
 class Abort(BaseException):

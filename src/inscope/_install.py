@@ -14,7 +14,7 @@ import inscope._keras  # noqa: F401 (it registers itself)
 from inscope._compat import versions
 from inscope._compat.patches import Patch
 from inscope._dispatch import function as functions
-from inscope._dispatch.caller import settings
+from inscope._dispatch.caller import mode
 from inscope._state import origins
 
 _lock = threading.RLock()
@@ -48,7 +48,7 @@ class Enabled:
     """What `enable` returns. Leaving it as a context manager restores the earlier setting."""
 
     def __init__(self) -> None:
-        self._was_enabled, self._was_strict = settings.is_enabled, settings.is_strict
+        self._was_enabled, self._was_strict = mode.is_enabled, mode.is_strict
 
     def __enter__(self) -> None:
         return None
@@ -63,21 +63,21 @@ class Enabled:
 def enable(strict: bool) -> Enabled:
     with _lock:
         before = Enabled()
-        if not settings.is_enabled:
+        if not mode.is_enabled:
             for patch in (*functions.PATCHES, *_load_patches()):
                 _applied.enter_context(patch)
-        settings.is_enabled, settings.is_strict = True, bool(strict)
+        mode.is_enabled, mode.is_strict = True, bool(strict)
         return before
 
 
 def disable() -> None:
     with _lock:
-        settings.is_enabled = settings.is_strict = False
+        mode.is_enabled = mode.is_strict = False
         _applied.close()
 
 
 def is_enabled() -> bool:
-    return settings.is_enabled
+    return mode.is_enabled
 
 
 def trust(thing: Callable[..., Any] | types.ModuleType) -> None:

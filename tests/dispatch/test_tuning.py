@@ -124,7 +124,8 @@ def test_failure_in_a_later_step_names_the_users_line(has_branch):
 
     with pytest.raises(tf.errors.InvalidArgumentError) as caught:
         run(floats(1, 2, 3), tf.constant(20))
-    assert "total += tf.gather(values, index)" in str(caught.value)
+    frames = [line for line in str(caught.value).splitlines() if line.startswith("  File ")]
+    assert f'{__file__}", line {run.python_function.__code__.co_firstlineno + 4},' in frames[-1]
     assert strides.MARK not in str(caught.value)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import pathlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ from tensorflow.python.ops import (
     resource_variable_ops,
     while_v2,
 )
+from tensorflow.python.util import tf_stack
 
 WHILE_LOOP = (while_v2, "while_loop")
 COND = (cond_v2, "cond_v2")
@@ -37,6 +39,15 @@ GRAPH_ONLY_ERRORS = (
     errors_impl.OperatorNotAllowedInGraphError,
     errors_impl.InaccessibleTensorError,
 )
+
+
+class WithoutOurFrames(tf_stack.StackTraceFilter):  # type: ignore[misc]
+    """Keeps inscope's frames out of the stack that an op records, and shows when it fails."""
+
+    _FILES = frozenset(map(str, pathlib.Path(__file__).parents[1].rglob("*.py")))
+
+    def get_filtered_filenames(self) -> Any:
+        return self._FILES | self.parent.get_filtered_filenames()
 
 
 def new_graph(name: str) -> Any:

@@ -29,12 +29,14 @@ _NO_ENTRY = Miss(-2, "")
 
 
 @dataclasses.dataclass
-class Settings:
+class Mode:
+    """What `enable` has set."""
+
     is_enabled: bool = False
     is_strict: bool = False
 
 
-settings = Settings()
+mode = Mode()
 
 
 @dataclasses.dataclass
@@ -201,7 +203,7 @@ def _run_first(compiled: compiler.Compiled, request: compiler.Request) -> Any:
 
 def is_strict(function: Any) -> bool:
     own = getattr(function, "strict", None)
-    return settings.is_strict if own is None else bool(own)
+    return mode.is_strict if own is None else bool(own)
 
 
 def warn(warning: Warning, site: Site | None) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from inscope._compat import execution, tensors
 from inscope._context import MISSING, PLAIN, current, refuse
 from inscope._state.slots import Content
-from inscope._tracing import lifting
+from inscope._tracing import access, lifting
 from inscope._tracing.trace import Restart
 from inscope._values import parts
 
@@ -86,9 +86,9 @@ def _guard_backward_reads() -> None:
             _pin(slot.get())
         else:
             if type(slot.owner) is dict and paths.find(slot.owner) is None:
-                lifting.globals_of(slot.owner)
+                access.globals_of(slot.owner)
             if slot.get() is not MISSING:
-                _pin(lifting.read(slot))
+                _pin(access.read(slot))
 
 
 def _pin(value: Any) -> None:

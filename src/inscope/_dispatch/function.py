@@ -14,7 +14,7 @@ from inscope._compat import execution, functions
 from inscope._compat.patches import Patch
 from inscope._context import thread
 from inscope._dispatch import guest
-from inscope._dispatch.caller import Caller, settings
+from inscope._dispatch.caller import Caller, mode
 from inscope._tracing import foreign, nested, session, switch
 
 _CALLER = "_inscope_caller"
@@ -42,7 +42,7 @@ def caller_of(function: Any) -> Caller:
 
 
 def _is_ours(function: Any) -> bool:
-    return settings.is_enabled or isinstance(function, Compiled)
+    return mode.is_enabled or isinstance(function, Compiled)
 
 
 def _call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -50,7 +50,7 @@ def _call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         caller = self.__dict__.get(_CALLER)
         if caller is None or caller.owner_id != id(self):
             caller = caller_of(self)
-        if caller.is_managed and (settings.is_enabled or isinstance(self, Compiled)):
+        if caller.is_managed and (mode.is_enabled or isinstance(self, Compiled)):
             return caller.call(self, args, kwargs)
     return _call_otherwise(self, args, kwargs)
 

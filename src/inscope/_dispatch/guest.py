@@ -19,7 +19,7 @@ from inscope._compat import functions, graphs
 from inscope._compat.patches import Patch
 from inscope._context import Abort, current, refuse, thread
 from inscope._dispatch import caller
-from inscope._tracing import calls, foreign, lifting, nested, session, switch
+from inscope._tracing import access, calls, foreign, nested, session, switch
 from inscope._tracing.trace import Memory, Restart, Trace
 from inscope._values import parts
 from inscope.errors import CompileError, FallbackWarning
@@ -36,7 +36,7 @@ class _Host:
 
 def hosted(function: Any, trace_as_stock: Callable[[], Any]) -> Any:
     """Lets TensorFlow trace `function`, with the user's code in it traced by us."""
-    if current() is not None:
+    if thread.trace is not None:
         return trace_as_stock()
     host = _Host(function)
     with contextlib.ExitStack() as stack:
@@ -62,7 +62,7 @@ def converted_call(stock: Any) -> Callable[..., Any]:
         if (
             host is None
             or host.refusal is not None
-            or current() is not None
+            or thread.trace is not None
             or not _is_guest(function)
         ):
             return stock(function, args, kwargs, *rest, **options)
@@ -111,7 +111,7 @@ def _settle_writes() -> list[Any]:
     trace, lasting = current(), []
     for slot in trace.journal.written():
         value = slot.get()
-        if lifting.owner_node(slot.owner) is None:
+        if access.owner_node(slot.owner) is None:
             continue
         if parts.holds_trackables(value) and not parts.holds_graph_values(value):
             lasting.append((slot, value))

@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import graphs, tensors
-from inscope._context import MISSING, PLAIN, current, refuse
+from inscope._context import MISSING, PLAIN, Node, current, refuse
 from inscope._dispatch import runtime
 from inscope._dispatch.source import Source, indented, tuple_of
 from inscope._state import containers
@@ -38,15 +38,15 @@ class Rebuild:
 
     def __call__(self, value: Any) -> str:
         trace = current()
-        value = choices.narrow(trace.lent.get(id(value), (None, value))[1])
+        value = choices.narrow(trace.original_of(value))
         if type(value) in PLAIN or value is MISSING:
             return self.source.name_for(value)
         if id(value) in self._known:
             return self._known[id(value)][0]
         if type(value) is Host:
             return (value.origin or value.node).name
-        if (node := trace.node_of(value)) is not None and not self._is_converted(value):
-            return node.name  # type: ignore[no-any-return]
+        if (node := trace.node_of(value)) is not None and not _is_converted(value, node):
+            return node.name
         if parts.is_tensor(value):
             return self._tensor(value)
         if type(value) in _STAND_INS:
@@ -61,11 +61,6 @@ class Rebuild:
             spec, leaves = self.source.name_for(tensors.spec_of(value)), tensors.components(value)
             return self.source.call(tensors.from_components, spec, tuple_of(map(self, leaves)))
         return self._object(value)
-
-    def _is_converted(self, value: Any) -> bool:
-        """A tuple that stands for an old one holds tensors where that holds NumPy arguments."""
-        node = current().node_of(value)
-        return isinstance(value, tuple) and node.is_argument and value is not node.example
 
     def output(self, tensor: Any) -> str:
         if id(tensor) not in self._known:
@@ -209,25 +204,29 @@ class Rebuild:
         if isinstance(value, (Iterator, tf.GradientTape)):
             refuse("escaping-object", f"A {type(value).__name__} is stored or returned.")
         self._known[id(value)] = self.source.name_for(value), value
-        if (
-            not isinstance(value, _VALUES)
-            and hasattr(value, "__dict__")
-            and not isinstance(value, type)
-        ):
+        if hasattr(value, "__dict__") and not isinstance(value, (*_VALUES, type)):
             trace.is_cacheable = False
-            for name, held in vars(value).items():
-                if parts.holds_graph_values(held):
-                    self.lasting_slots.append(Item(vars(value), name))
-                for leaf in parts.leaves_of(held):
-                    if (
-                        trace.journal.birth(leaf)
-                        and parts.is_atom(leaf)
-                        and not parts.belongs_to_graph(leaf)
-                    ):
-                        self._known.get(id(leaf)) or isinstance(leaf, Iterator) or self._lasting(
-                            leaf
-                        )
+            self._keep_attributes(vars(value))
         return self._known[id(value)][0]
+
+    def _keep_attributes(self, namespace: dict[str, Any]) -> None:
+        for name, held in namespace.items():
+            if parts.holds_graph_values(held):
+                self.lasting_slots.append(Item(namespace, name))
+            for leaf in filter(_is_new_atom, parts.leaves_of(held)):
+                if id(leaf) not in self._known:
+                    self._lasting(leaf)
+
+
+def _is_converted(value: Any, node: Node) -> bool:
+    """A tuple that stands for an old one holds tensors where that holds NumPy arguments."""
+    return isinstance(value, tuple) and node.is_argument and value is not node.example
+
+
+def _is_new_atom(value: Any) -> bool:
+    if not (current().journal.birth(value) and parts.is_atom(value)):
+        return False
+    return not (parts.belongs_to_graph(value) or isinstance(value, Iterator))
 
 
 _STAND_INS: dict[type, Any] = {

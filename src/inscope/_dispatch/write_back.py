@@ -19,7 +19,15 @@ from inscope._dispatch.source import Source, tuple_of
 from inscope._state import containers
 from inscope._state.journal import keys_of
 from inscope._state.slots import Content, Item, Slot, assign, sequence_base
-from inscope._tracing import arrays, effects, exits, key_order, lifting, set_members, tensor_arrays
+from inscope._tracing import (
+    access,
+    arrays,
+    effects,
+    exits,
+    key_order,
+    set_members,
+    tensor_arrays,
+)
 from inscope._values import choices, parts, scalars
 from inscope._values.runs import Prefix, Run
 from inscope._values.standins import Choice, Deferred, Host
@@ -72,7 +80,7 @@ class WriteBack:
     def _store_state(self) -> None:
         trace = current()
         for slot in _in_order(trace.journal.written()):
-            if (owner := lifting.owner_node(slot.owner)) is not None:
+            if (owner := access.owner_node(slot.owner)) is not None:
                 self._store(slot, owner.name)
         for container, stores in trace.pending_stores.values():
             self._store_by_changing_keys(container, stores)
@@ -119,7 +127,7 @@ class WriteBack:
         self._resync(slot.owner, appended)
 
     def _store_by_changing_keys(self, container: Any, stores: list[tuple[Any, Any]]) -> None:
-        owner, source = current().paths.find(container).name, self.source
+        owner, source = current().paths[container].name, self.source
         for key, value in stores:
             operands = owner, self.rebuild(key), self._computed(self.rebuild(value))
             if isinstance(container, list):

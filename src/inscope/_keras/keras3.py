@@ -9,7 +9,7 @@ from inscope._compat.patches import Patch
 from inscope._context import current
 from inscope._keras import losses
 from inscope._state import containers
-from inscope._tracing import foreign, lifting, mappings, sequences, switch, twins
+from inscope._tracing import access, foreign, mappings, sequences, switch, twins
 from inscope._tracing.library import Extension
 from inscope._values.runs import Run
 
@@ -60,7 +60,7 @@ def _aggregating_runs(stock: Any) -> Any:
 def _tracked(owner: Any, value: Any) -> Any:
     """Keras 3 stores a copy of a container, and of each container inside it."""
     if isinstance(value, dict):
-        copy = containers.blank_like(lifting.storage_of(value))
+        copy = containers.blank_like(access.storage_of(value))
         copy.update({key: _within(owner, item) for key, item in mappings.snapshot(value).items()})
     elif isinstance(value, list):
         copy = [_within(owner, item) for item in sequences.new_list(sequences.entries(value))]

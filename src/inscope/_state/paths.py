@@ -57,6 +57,9 @@ class Paths:
         found = self._found.get(id(value))
         return found[1] if found else None
 
+    def __getitem__(self, value: Any) -> Node:
+        return self._found[id(value)][1]
+
     def register(self, value: Any, node: Node) -> None:
         """Notes that `node` leads to `value`. A second path must lead to the same object."""
         first = self._found.setdefault(id(value), (value, node))[1]

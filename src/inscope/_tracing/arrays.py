@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from inscope._context import Node, current, refuse
 from inscope._state.slots import Slot
-from inscope._tracing import foreign, lifting, members, pure, sequences
+from inscope._tracing import access, foreign, indexing, lifting, members, pure
 from inscope._values import scalars
 from inscope._values.standins import Host
 
@@ -64,7 +64,7 @@ def change(array: Any, function: Callable[..., Any], *args: Any) -> None:
         refuse("cannot-carry", "This changes a NumPy array that shares memory with another.")
     changed = scalars.host_call(_on_copy, function, array, *arguments)
     if array.origin is not None:
-        lifting.write(Value(array), changed.node)
+        access.write(Value(array), changed.node)
     array.node, array.steady = changed.node, changed.steady
 
 
@@ -91,5 +91,5 @@ def store(array: Any, key: Any, value: Any) -> None:
 def gather(array: Any, index: Any) -> Any:
     """A row or an element, at an index that the graph computes."""
     table = foreign.call(tf.convert_to_tensor, array)
-    position = sequences.position(sequences.as_index(index), table.shape[0])
+    position = indexing.position(indexing.as_index(index), table.shape[0])
     return members.numpy_of(tf.gather(table, position))

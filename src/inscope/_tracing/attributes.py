@@ -14,7 +14,7 @@ from inscope._context import MISSING, PLAIN, current, refuse
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
 from inscope._state.slots import ClassAttribute, Item, Member, Slot
-from inscope._tracing import branches, calls, foreign, lifting, members
+from inscope._tracing import access, branches, calls, foreign, lifting, members
 from inscope._values import choices, parts
 from inscope._values.standins import Choice
 
@@ -29,7 +29,7 @@ def class_attribute(cls: type, name: str, after: type | None = None) -> Any:
     for base in bases:
         is_users = origins.origin_of(base) is Origin.USER and not base.__flags__ & _IMMUTABLE_TYPE
         slot = ClassAttribute(base, name)
-        found = choices.narrow(lifting.read(slot)) if is_users else slot.get()
+        found = choices.narrow(access.read(slot)) if is_users else slot.get()
         if type(found) is Choice:
             return _or_inherited(found, class_attribute(cls, name, after=base))
         if found is not MISSING:
@@ -90,7 +90,7 @@ def get_plainly(owner: Any, name: str, default: Any = MISSING) -> Any:
     if cls in PLAIN or (_is_opaque(owner) and not _is_added(owner, name)):
         return members.of_library_object(owner, name)
     if name == "__dict__" and cls.__dictoffset__:
-        return lifting.attributes_of(owner)
+        return access.attributes_of(owner)
     inherited = class_attribute(cls, name)
     if _is_data_descriptor(inherited):
         return _bind(inherited, owner, cls, name)
@@ -100,7 +100,7 @@ def get_plainly(owner: Any, name: str, default: Any = MISSING) -> Any:
 
     if not has_attributes(owner):
         return from_class()
-    found = lifting.read(Item(lifting.attributes_of(owner), name))
+    found = access.read(Item(access.attributes_of(owner), name))
     if type(found) is Choice and inherited is MISSING and default is not MISSING:
         return branches.present(found, lambda: default, may_fail=False)
     return branches.present(found, from_class)
@@ -188,10 +188,10 @@ def _bind(found: Any, owner: Any, cls: type, name: str = "") -> Any:
         return calls.call(_part(found, "fget"), owner)
     if kind is functools.cached_property and owner is not None:
         value = calls.call(get(found, "func"), owner)
-        lifting.write(Item(lifting.attributes_of(owner), found.attrname), value)
+        access.write(Item(access.attributes_of(owner), found.attrname), value)
         return value
     if kind is types.MemberDescriptorType and "__slots__" in vars(found.__objclass__):
-        return branches.present(lifting.read(Member(owner, found)), lambda: found.__get__(owner))
+        return branches.present(access.read(Member(owner, found)), lambda: found.__get__(owner))
     if type(getter) is types.FunctionType and not isinstance(owner, enum.Enum):
         return calls.call(getter, found, owner, cls)
     if kind in _C_FIELDS and name != "__class__" and not isinstance(owner, BaseException):
@@ -230,15 +230,15 @@ def store_plainly(owner: Any, name: str, value: Any) -> None:
     elif parts.is_symbolic(owner):
         members.annotate(owner, name, value)
     elif has_attributes(owner):
-        _write(Item(lifting.attributes_of(owner), name), value)
+        _write(Item(access.attributes_of(owner), name), value)
     else:
         raise AttributeError(f"{cls.__name__!r} object has no attribute {name!r}")
 
 
 def _write(slot: Slot, value: Any) -> None:
-    if value is MISSING and lifting.read(slot) is MISSING:
-        raise AttributeError(lifting.label_of(slot))
-    lifting.write(slot, value)
+    if value is MISSING and access.read(slot) is MISSING:
+        raise AttributeError(access.label_of(slot))
+    access.write(slot, value)
 
 
 def _store_through(descriptor: Any, owner: Any, name: str, value: Any) -> None:
@@ -266,9 +266,9 @@ def store_tracked(stock: Any, owner: Any, name: str, value: Any = MISSING) -> No
     if _is_data_descriptor(class_attribute(type(owner), name)) or parts.is_tensor_like(owner):
         store_plainly(owner, name, value)
         return
-    slot = Item(lifting.attributes_of(owner), name)
+    slot = Item(access.attributes_of(owner), name)
     if parts.holds_trackables(value) and not parts.holds_graph_values(value):
-        lifting.prepare_write(slot)
+        access.prepare_write(slot)
         trace.journal.touch(slot)
         trace.paths.pin_identity(owner)
         foreign.run(stock, owner, name, value)

@@ -21,6 +21,7 @@ from inscope._context import MISSING, current
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing import (
+    access,
     attributes,
     branches,
     calls,
@@ -28,7 +29,6 @@ from inscope._tracing import (
     copies,
     expressions,
     iterable_calls,
-    lifting,
     list_methods,
     mappings,
     members,
@@ -128,7 +128,7 @@ def _vars(*owner: Any) -> Any:
 
 
 def _globals() -> Any:
-    return lifting.globals_of(sys._getframe(1).f_globals)
+    return access.globals_of(sys._getframe(1).f_globals)
 
 
 def _id(value: Any) -> int:

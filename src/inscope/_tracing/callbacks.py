@@ -16,7 +16,7 @@ from typing import Any
 from inscope._context import MISSING, current, refuse
 from inscope._state import containers, origins
 from inscope._state.slots import Cell, Content, Item, Slot
-from inscope._tracing import foreign, lifting
+from inscope._tracing import access, foreign
 from inscope._values import parts
 from inscope._values.standins import Host, is_stand_in
 from inscope.errors import Site
@@ -141,7 +141,7 @@ def _tie_local(slot: Slot) -> None:
         slot.set(value.concrete())
     elif type(slot) is not Content and parts.belongs_to_graph(value):
         refuse(
-            "callback-state", f"A callback uses `{lifting.label_of(slot)}`, which is in the graph."
+            "callback-state", f"A callback uses `{access.label_of(slot)}`, which is in the graph."
         )
     elif value is not MISSING:
         trace.paths.pin_identity(value)
@@ -157,9 +157,7 @@ def check_shared_state() -> None:
             if changes and is_local and type(slot) is Cell and slot.name not in reach.stored:
                 continue
             if changes or identity in written:
-                reason = (
-                    f"`{lifting.label_of(slot)}` is used by both the function and its callback."
-                )
+                reason = f"`{access.label_of(slot)}` is used by both the function and its callback."
                 refuse("callback-state", reason, reach.site)
 
 

@@ -59,7 +59,7 @@ def callee(function: Any) -> Callable[..., Any]:
     if is_compiled(function):
         return functools.partial(nested.call, function)
     if cls in _UNBOUND_NATIVE:
-        return native_methods.on_any_option(function)
+        return branches.on_each_option(native_methods.unbound(function))
     if cls in _BOUND_NATIVE and not isinstance(function.__self__, (types.ModuleType, type(None))):
         return native_methods.bound(function)
     if not callable(function) or is_stand_in(function):

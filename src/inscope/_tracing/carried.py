@@ -13,7 +13,7 @@ from inscope._compat import graphs
 from inscope._context import current, refuse
 from inscope._state.journal import Region
 from inscope._state.slots import Cell, Slot
-from inscope._tracing import carrying, lifting
+from inscope._tracing import access, carrying
 from inscope._values import choices, parts
 from inscope._values.forms import Form, Items, Repeated, Struct, Union, with_tails
 from inscope._values.lattice import Describer, Shared, join, loosened
@@ -67,8 +67,8 @@ class Carried:
         try:
             return describe(value)
         except Shared as shared:
-            is_local = isinstance(self.slot, Cell) and lifting.owner_node(self.slot.owner) is None
-            kind, label = type(shared.value).__name__, lifting.label_of(self.slot)
+            is_local = isinstance(self.slot, Cell) and access.owner_node(self.slot.owner) is None
+            kind, label = type(shared.value).__name__, access.label_of(self.slot)
             if not is_local:
                 refuse("aliasing", f"`{label}` holds a {kind} that is also stored elsewhere.")
         self.is_copy = True

@@ -11,7 +11,7 @@ from inscope._context import current
 from inscope._state import containers
 from inscope._state.journal import Region
 from inscope._state.slots import Cell, Content, Entries, Slot
-from inscope._tracing import lifting, sequences, tensor_arrays
+from inscope._tracing import access, sequences, tensor_arrays
 
 
 @contextlib.contextmanager
@@ -46,7 +46,7 @@ def value_of(slot: Slot) -> Any:
         return slot.get()
     sites = current().read_sites
     was_read = slot.identity in sites
-    value = lifting.read(slot)
+    value = access.read(slot)
     if not was_read:
         sites.pop(slot.identity, None)
     return value

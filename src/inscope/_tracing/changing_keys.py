@@ -11,7 +11,7 @@ from typing import Any
 
 from inscope._context import MISSING, current
 from inscope._state.slots import Content, Item
-from inscope._tracing import expressions, lifting, old_items, pure
+from inscope._tracing import access, expressions, lifting, old_items, pure
 from inscope._values.standins import Host
 
 
@@ -39,7 +39,7 @@ def postpone(container: Any, key: Any, value: Any) -> bool:
     if waiting is None:
         waiting = trace.pending_stores[id(container)] = (container, [])
         trace.write_sites[Content(container).identity] = (
-            lifting.label_of(Content(container)),
+            access.label_of(Content(container)),
             trace.site(),
         )
     waiting[1].append((key, value))
@@ -49,7 +49,7 @@ def postpone(container: Any, key: Any, value: Any) -> bool:
 def _place(container: list[Any], index: Any) -> Any:
     """An index from the front. Computing it raises, in the entry too, if it is out of range."""
     paths = current().paths
-    node = paths.find(container)
+    node = paths[container]
     operand = index.node if type(index) is Host else index
     place = paths.call(_from_front, node, operand, label=f"an index into {node.label}")
     paths.guard("{0} >= 0", place, label=place.label)
@@ -80,7 +80,7 @@ def change_in_size(mapping: Any) -> int:
         if any(expressions.truth(pure.call(operator.eq, key, k)) for k, _ in stores[index + 1 :]):
             continue
         operand = key.node if type(key) is Host else key
-        was_there = paths.call(dict.__contains__, paths.find(mapping), operand, label="a key")
+        was_there = paths.call(dict.__contains__, paths[mapping], operand, label="a key")
         paths.guard("{0} is {1}", was_there, was_there.example, label="whether a key is new")
         change += (value is not MISSING) - was_there.example
     return change
@@ -100,7 +100,7 @@ def settle(container: Any) -> None:
             listed[pure.pinned(key)] = value
             value = listed
         elif value is MISSING:
-            root.note_deletion(slot)
+            root.note_deletion(Item(container, slot.key))
         root.before.setdefault(slot.identity, (slot, slot.get()))
         trace.write_counts[id(container)] += 1
         slot.set(value)

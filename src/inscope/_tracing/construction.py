@@ -15,7 +15,16 @@ import tensorflow as tf
 from inscope._context import current
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
-from inscope._tracing import attributes, calls, foreign, iteration, policy, prelude, pure, text
+from inscope._tracing import (
+    attributes,
+    calls,
+    consumers,
+    foreign,
+    policy,
+    prelude,
+    pure,
+    text,
+)
 
 _PLAIN_BASES = ("builtins", "collections", "types", "_thread")
 
@@ -67,7 +76,7 @@ def instantiate(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
 def allocate(base: Any, cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     """A `__new__` that is written in C."""
     if issubclass(base, tuple):
-        return tuple.__new__(cls, iteration.items_of(args[0]) if args else ())
+        return tuple.__new__(cls, consumers.items_of(args[0]) if args else ())
     if issubclass(base, BaseException):
         return current().made(base.__new__(cls, *args, **kwargs))
     if base in (object, types.SimpleNamespace) or issubclass(base, containers.BASES):

@@ -16,7 +16,15 @@ from inscope._compat import tracking
 from inscope._context import MISSING, PLAIN, current, refuse
 from inscope._state import containers, origins
 from inscope._state.slots import Content, Entries, Item, Slot
-from inscope._tracing import attributes, calls, iteration, lifting, mappings, sequences, sources
+from inscope._tracing import (
+    access,
+    attributes,
+    calls,
+    consumers,
+    mappings,
+    sequences,
+    sources,
+)
 from inscope._values import choices, parts
 from inscope._values.standins import Choice, Host, is_stand_in
 
@@ -28,7 +36,7 @@ def _rebuilt(value: Any, child: Callable[[Any], Any], memo: dict[int, Any]) -> A
     if issubclass(type(value), tuple) or type(value) is tracking.TupleWrapper:
         cls = tuple if type(value) is tracking.TupleWrapper else type(value)
         return tuple.__new__(cls, map(child, sequences.entries(value)))
-    storage = lifting.storage_of(value)
+    storage = access.storage_of(value)
     taken = containers.take_apart(storage)
     if taken is None or taken[0].slots is None:
         return None
@@ -38,7 +46,7 @@ def _rebuilt(value: Any, child: Callable[[Any], Any], memo: dict[int, Any]) -> A
         for key, item in mappings.snapshot(storage).items():
             Item(blank, key).set(child(item))
     if type(storage).__dictoffset__ and type(value) not in containers.WRAPPERS:
-        for name, item in mappings.snapshot(lifting.attributes_of(storage)).items():
+        for name, item in mappings.snapshot(access.attributes_of(storage)).items():
             containers.attribute(blank, name).set(child(item))
     for source, target in zip(recipe.slots_of(storage), recipe.slots_of(blank), strict=True):
         if type(source) is not Item:
@@ -49,7 +57,7 @@ def _rebuilt(value: Any, child: Callable[[Any], Any], memo: dict[int, Any]) -> A
 def _copied_slot(slot: Slot, child: Callable[[Any], Any]) -> Any:
     if type(slot) is Content:
         return Entries(map(child, sequences.opened(slot.owner)))
-    return child(lifting.read(slot))
+    return child(access.read(slot))
 
 
 def shallow(value: Any) -> Any:
@@ -116,7 +124,7 @@ def frozen(value: Any, memo: dict[int, Any] | None = None) -> Any:
     ):
         return value
     if cls in mappings.VIEWS or cls in (sources.Range, sources.Cursor, types.GeneratorType):
-        return frozen(sequences.new_list(iteration.entries_of(value)), memo)
+        return frozen(sequences.new_list(consumers.entries_of(value)), memo)
     if issubclass(cls, tf.Variable) or (parts.is_dense(value) and not issubclass(cls, tf.Tensor)):
         return tf.convert_to_tensor(value)
     if _shows_its_content(value):

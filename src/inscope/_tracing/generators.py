@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from inscope._context import current, refuse
-from inscope._tracing import expressions, iteration, statements
+from inscope._tracing import comprehensions, expressions, iterators, statements
 from inscope._tracing.trace import Register, Restart, program_frames
 
 
@@ -36,7 +36,7 @@ def is_fresh(value: Any) -> bool:
 def must_drive(value: Any) -> bool:
     if not is_fresh(value):
         return False
-    return value.gi_code in current().memory.driven or iteration.runs_over_tensor(value)
+    return value.gi_code in current().memory.driven or comprehensions.runs_over_tensor(value)
 
 
 def drive(generator: Any, trip: Callable[[Any], Any], scope: Any) -> Any:
@@ -49,8 +49,8 @@ def drive(generator: Any, trip: Callable[[Any], Any], scope: Any) -> Any:
             outcome.put(trip(item))
         return expressions.negate(statements.is_none(outcome.get()))
 
-    iteration.check_advance(generator)
-    iteration.spoil(generator)
+    iterators.check_advance(generator)
+    iterators.spoil(generator)
     trace.sink = sink
     # The generator's regions hold whole trips of the consumer, and so bind its locals too.
     with _consumers((*enclosing, scope) if scope else enclosing):

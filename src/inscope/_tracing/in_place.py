@@ -12,7 +12,7 @@ from inscope._rewrite import RewriteError
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._state.slots import ClassAttribute
-from inscope._tracing import lifting, twins
+from inscope._tracing import access, lifting, twins
 from inscope._tracing.switch import rewriter
 
 _BINDERS = (staticmethod, classmethod)
@@ -53,7 +53,7 @@ class Swaps:
         self._guard_callers(code)
         for base in type(owner).__mro__:
             if origins.origin_of(base) is Origin.USER:
-                found = lifting.read(ClassAttribute(base, code.co_name))
+                found = access.read(ClassAttribute(base, code.co_name))
                 if found is not MISSING:
                     current().paths.pin_identity(found)
                     return

@@ -16,8 +16,11 @@ from inscope._tracing import (
     attributes,
     branches,
     calls,
+    consumers,
     expressions,
+    indexing,
     iteration,
+    iterators,
     mappings,
     prelude,
     pure,
@@ -31,7 +34,7 @@ from inscope._values.standins import Dynamic, Host
 
 
 def _range(*args: Any) -> Any:
-    bounds = [sequences.as_index(branches.resolve(arg)) for arg in args]
+    bounds = [indexing.as_index(branches.resolve(arg)) for arg in args]
     bounds = [pure.settled(bound) for bound in bounds]
     if not any(type(bound) in (Host, Dynamic) for bound in bounds):
         return range(*bounds)
@@ -44,7 +47,7 @@ def _range(*args: Any) -> Any:
 def _zip(*iterables: Any, strict: bool = False) -> Any:
     if has_markers(iterables):
         return _unzip(iterables)
-    made = iteration.zipped(iterables, lambda *items: items, functools.partial(zip, strict=strict))
+    made = consumers.zipped(iterables, lambda *items: items, functools.partial(zip, strict=strict))
     if strict and type(made) is sources.Cursor:
         made.source.check_lengths()  # type: ignore[union-attr]
     return made
@@ -71,11 +74,11 @@ def _count(start: Any = 0, step: Any = 1) -> Any:
 
 def _map(function: Any, *iterables: Any) -> Any:
     apply = functools.partial(calls.call, function)
-    return iteration.zipped(iterables, apply, functools.partial(map, apply))
+    return consumers.zipped(iterables, apply, functools.partial(map, apply))
 
 
 def _reversed(value: Any) -> Any:
-    value = iteration.as_one(value)
+    value = consumers.as_one(value)
     if method := attributes.special(value, "__reversed__"):
         return calls.call(method)
     if sequences.is_sequence(value):
@@ -84,7 +87,7 @@ def _reversed(value: Any) -> Any:
     elif parts.is_tensor_like(value) or type(value) is sources.Range:
         made = sources.Cursor(sources.Reversed(iteration.source_of(value)))  # type: ignore[arg-type]
     else:
-        made = iter(iteration.items_of(value)[::-1])
+        made = iter(consumers.items_of(value)[::-1])
     return current().made(made)
 
 
@@ -98,16 +101,16 @@ def _iter(value: Any, *sentinel: Any) -> Any:
 
 @branches.on_each_option
 def _list(iterable: Any = ()) -> Any:
-    return sequences.new_list(iteration.entries_of(iterable))
+    return sequences.new_list(consumers.entries_of(iterable))
 
 
 @branches.on_each_option
 def _tuple(iterable: Any = ()) -> Any:
-    return tuple(sequences.open_entries(iteration.entries_of(iterable)))
+    return tuple(sequences.open_entries(consumers.entries_of(iterable)))
 
 
 def _sum(iterable: Any, start: Any = 0) -> Any:
-    listed = sequences.open_entries(iteration.entries_of(iterable))
+    listed = sequences.open_entries(consumers.entries_of(iterable))
     if all(type(item) in PLAIN or type(item) is Host for item in [start, *listed]):
         return pure.call(sum, listed, start)
     for entry in listed:
@@ -133,7 +136,7 @@ def _extreme(function: Any, comparison: str) -> Callable[..., Any]:
 def _sorted(iterable: Any, *, key: Any = None, reverse: Any = False) -> Any:
     if (uncertain := mappings.sorted_view(iterable, reverse) if key is None else None) is not None:
         return uncertain
-    items = iteration.items_of(iterable)
+    items = consumers.items_of(iterable)
     keys = items if key is None else [calls.call(key, item) for item in items]
     if all(type(k) is tuple and k and type(k[0]) in PLAIN for k in keys) and len(
         {k[0] for k in keys}
@@ -170,8 +173,8 @@ def _over_iterators(function: Any, *positions: int) -> Callable[..., Any]:
 
 
 def _islice(iterable: Any, *bounds: Any) -> Any:
-    bounds = tuple(map(sequences.as_index, bounds))
-    if iteration.is_tensor_loop(iterable) or any(type(b) in (Dynamic, Host) for b in bounds):
+    bounds = tuple(map(indexing.as_index, bounds))
+    if consumers.is_tensor_loop(iterable) or any(type(b) in (Dynamic, Host) for b in bounds):
         span = slice(*bounds)
         return calls.call(prelude.sliced, iterable, span.start or 0, span.stop, span.step or 1)
     return _over_iterators(itertools.islice, 0)(iterable, *bounds)
@@ -201,7 +204,7 @@ def handlers() -> dict[Any, Callable[..., Any]]:
         range: _range,
         list: _list,
         tuple: _tuple,
-        frozenset: lambda items=(): frozenset(map(mappings.as_key, iteration.items_of(items))),
+        frozenset: lambda items=(): frozenset(map(mappings.as_key, consumers.items_of(items))),
         sum: _sum,
         math.fsum: lambda items: pure.call(math.fsum, _list(items)),
         math.prod: _consuming(prelude.product),
@@ -220,5 +223,5 @@ def handlers() -> dict[Any, Callable[..., Any]]:
         map: _map,
         reversed: _reversed,
         iter: _iter,
-        next: iteration.advance,
+        next: iterators.advance,
     }

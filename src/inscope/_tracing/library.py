@@ -17,7 +17,7 @@ from inscope._context import MISSING, current
 from inscope._state import containers, origins, settings
 from inscope._state.origins import Origin
 from inscope._state.slots import Item, Slot
-from inscope._tracing import in_place, lifting, sequences, switch
+from inscope._tracing import access, in_place, lifting, sequences, switch
 from inscope._values import parts
 from inscope._values.standins import Host, pin
 
@@ -94,7 +94,7 @@ class Library:
         return bool(self._codes)
 
     def is_scratch(self, slot: Slot) -> bool:
-        name = lifting.label_of(slot).rpartition(".")[2]
+        name = access.label_of(slot).rpartition(".")[2]
         return any(name in extension.scratch for extension in self._installed)
 
     def is_replica_local(self, owner: Any) -> bool:
@@ -111,7 +111,7 @@ class Library:
         wrapped = tracking.wrap(value) if known is None else known
         if wrapped is not value:
             current().journal.mark_born(wrapped, graphs.default_graph())
-            lifting.storage_of(wrapped)
+            access.storage_of(wrapped)
         return wrapped
 
     def receive(self, value: Any) -> None:
@@ -181,7 +181,7 @@ class Library:
             return
         if namespace.get(name) is not value:
             return
-        node = lifting.node_for(Item(lifting.attributes_of(adopted.owner), name))
+        node = access.node_for(Item(access.attributes_of(adopted.owner), name))
         lifting.guard_type(node)
         namespace[name], trace.is_approximate = Host(node), True
         del adopted.before[name]
@@ -200,7 +200,7 @@ class Library:
         holder = self._holders.get(id(container))
         if holder is None or vars(holder[0]).get(holder[1]) is not container:
             return None
-        return lambda: Item(lifting.attributes_of(holder[0]), holder[1])
+        return lambda: Item(access.attributes_of(holder[0]), holder[1])
 
     def has_changed(self, slot: Slot, raw: Any) -> bool:
         """Whether a library has written the slot since the trace began."""
@@ -219,7 +219,7 @@ class Library:
             for name, value in list(vars(adopted.owner).items()):
                 if value is adopted.before.get(name, MISSING) or not parts.is_symbolic(value):
                     continue
-                slot = Item(lifting.attributes_of(adopted.owner), name)
+                slot = Item(access.attributes_of(adopted.owner), name)
                 if not trace.journal.is_written(slot):
                     slot.set(adopted.before.get(name, MISSING))
                     if value.graph is trace.graph and name not in self._bookkeeping():
@@ -272,7 +272,7 @@ class Library:
             if namespace.get(name) is value and settings.still_holds(value, content):
                 steady[name] = content is not None
                 if type(value) is np.ndarray:
-                    pin(lifting.node_for(Item(lifting.attributes_of(adopted.owner), name)))
+                    pin(access.node_for(Item(access.attributes_of(adopted.owner), name)))
             elif value is not MISSING:
                 self._note_unsteady(name)
         return steady

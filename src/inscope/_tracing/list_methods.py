@@ -14,10 +14,13 @@ from inscope._context import MISSING, current, refuse
 from inscope._state import containers
 from inscope._state.slots import Content, sequence_base
 from inscope._tracing import (
+    access,
     branches,
     calls,
     changing_keys,
+    consumers,
     foreign,
+    indexing,
     iteration,
     lifting,
     mappings,
@@ -33,7 +36,7 @@ from inscope._values.standins import Choice, Dynamic
 
 
 def replace(container: Any, listed: Sequence[Any]) -> None:
-    container = lifting.storage_of(container)
+    container = access.storage_of(container)
     changing_keys.settle(container)
     for flag in set_members.flags_of(container).values():
         if listed:
@@ -45,8 +48,8 @@ def replace(container: Any, listed: Sequence[Any]) -> None:
     if len(listed) > (getattr(container, "maxlen", None) or len(listed)) and has_markers(listed):
         listed = sequences.open_entries(listed)
         if has_markers(listed):
-            listed = sequences.without(listed, slice(-container.maxlen, None))
-    lifting.write(Content(container), listed)
+            listed = indexing.sliced(listed, slice(-container.maxlen, None))
+    access.write(Content(container), listed)
 
 
 def _is_empty(container: Any) -> bool:
@@ -74,18 +77,18 @@ def append(container: Any, value: Any) -> None:
 
 
 def extend(container: Any, iterable: Any) -> None:
-    _add(container, sequences.open_entries(iteration.entries_of(iterable)))
+    _add(container, sequences.open_entries(consumers.entries_of(iterable)))
 
 
 def _add(container: Any, listed: Sequence[Any]) -> None:
-    trace, container = current(), lifting.storage_of(container)
+    trace, container = current(), access.storage_of(container)
     if not listed:
         return
     base, slot = sequence_base(container), Content(container)
     listed = [admitted(container, len(container) + i, value) for i, value in enumerate(listed)]
     old = old_items.OldItems.of(container)
     if base is list and (old is None or trace.journal.is_written(slot)):
-        lifting.prepare_write(slot)
+        access.prepare_write(slot)
         trace.journal.touch(slot)
         base.extend(container, listed)
     elif old is None or lifting.is_data([*old.items[-1:], *listed]):
@@ -96,17 +99,17 @@ def _add(container: Any, listed: Sequence[Any]) -> None:
 
 
 def insert(container: Any, index: Any, value: Any) -> None:
-    listed, index = sequences.opened(container), sequences.as_index(index)
+    listed, index = sequences.opened(container), indexing.as_index(index)
     value = admitted(container, index, value)
     if type(index) is int and index == 0:
         replace(container, [value, *listed])
     else:
-        before, after = (sequences.without(listed, s) for s in (slice(index), slice(index, None)))
+        before, after = (indexing.sliced(listed, s) for s in (slice(index), slice(index, None)))
         replace(container, [*before, value, *after])
 
 
 def pop(container: Any, index: Any = -1) -> Any:
-    listed, index = sequences.opened(container), sequences.as_index(index)
+    listed, index = sequences.opened(container), indexing.as_index(index)
     index = index if type(index) is Dynamic else operator.index(index)
     if not listed:
         raise IndexError(f"pop from empty {sequence_base(container).__name__}")
@@ -115,14 +118,14 @@ def pop(container: Any, index: Any = -1) -> Any:
         value = listed.pop(index)
     else:
         run = sequences.as_run(listed)
-        place = sequences.position(index, run.count)
+        place = indexing.position(index, run.count)
         value = _thawed(run, place)
         if at_an_end and run.backward == (index == 0):
             with tf.control_dependencies([place]):
                 listed = [run.popped()]
         else:
             cuts = slice(Dynamic(place, int)), slice(Dynamic(place + 1, int), None)
-            listed = [entry for cut in cuts for entry in sequences.without([run], cut)]
+            listed = [entry for cut in cuts for entry in indexing.sliced([run], cut)]
     replace(container, listed)
     return value
 
@@ -139,11 +142,11 @@ def _thawed(run: Run, place: Any) -> Any:
 def store(container: Any, key: Any, value: Any) -> None:
     """Sets an item or a slice, or deletes it if `value` is MISSING."""
     if type(key) is slice:
-        _store_slice(container, key, [] if value is MISSING else iteration.entries_of(value))
+        _store_slice(container, key, [] if value is MISSING else consumers.entries_of(value))
     elif value is MISSING:
         pop(container, key)
-    elif not changing_keys.postpone(lifting.storage_of(container), key, value):
-        _store_item(container, sequences.as_index(key), admitted(container, key, value))
+    elif not changing_keys.postpone(access.storage_of(container), key, value):
+        _store_item(container, indexing.as_index(key), admitted(container, key, value))
 
 
 def _store_item(container: Any, index: Any, value: Any) -> None:
@@ -156,18 +159,18 @@ def _store_item(container: Any, index: Any, value: Any) -> None:
             return
     if has_markers(listed):
         run = sequences.as_run(listed)
-        place = sequences.position(index, run.count)
+        place = indexing.position(index, run.count)
         if (
             join(run.item, Describer(current().journal.region.serial, loose=True)(value))
             == run.item
         ):
             replace(container, [run.with_item(place, value)])
             return
-        before = sequences.without([run], slice(Dynamic(place, int)))
-        after = sequences.without([run], slice(Dynamic(place + 1, int), None))
+        before = indexing.sliced([run], slice(Dynamic(place, int)))
+        after = indexing.sliced([run], slice(Dynamic(place + 1, int), None))
         replace(container, [*before, value, *after])
         return
-    place = sequences.position(index, len(listed))
+    place = indexing.position(index, len(listed))
     tags = [tf.cast(tf.equal(place, i), tf.int32) for i in range(len(listed))]
     choices = [Choice(tag, {0: old, 1: value}) for tag, old in zip(tags, listed, strict=True)]
     replace(container, [branches.merged(choice, copy_objects=False) for choice in choices])
@@ -187,8 +190,8 @@ def _store_slice(container: Any, key: slice, new: Sequence[Any]) -> None:
             del listed[key]
         replace(container, listed)
     elif key.start is None or key.stop is None:
-        before = [] if key.start is None else sequences.without(listed, slice(key.start))
-        after = [] if key.stop is None else sequences.without(listed, slice(key.stop, None))
+        before = [] if key.start is None else indexing.sliced(listed, slice(key.start))
+        after = [] if key.stop is None else indexing.sliced(listed, slice(key.stop, None))
         replace(container, [*before, *new, *after])
     else:
         refuse("run-time-list", "The middle of the list is replaced.")
@@ -198,7 +201,7 @@ def on_a_copy(method: Callable[..., Any]) -> Callable[..., Any]:
     """Runs C code that reads or changes a whole container on a copy, and stores any change."""
 
     def call(container: Any, /, *args: Any, **kwargs: Any) -> Any:
-        storage = lifting.storage_of(container)
+        storage = access.storage_of(container)
         before, base = sequences.items(storage), sequence_base(storage)
         copy = base(before, storage.maxlen) if base is collections.deque else base(before)
         if "key" in kwargs and kwargs["key"] is not None:
@@ -230,13 +233,13 @@ def _reverse(container: Any) -> None:
 
 def _append_left(container: Any, value: Any) -> None:
     listed = [value, *sequences.opened(container)]
-    replace(container, sequences.without(listed, slice(container.maxlen)))
+    replace(container, indexing.sliced(listed, slice(container.maxlen)))
 
 
 def _initialize(container: Any, iterable: Any = (), maxlen: Any = None) -> None:
     if maxlen is not None:
         collections.deque.__init__(container, (), operator.index(maxlen))
-    replace(container, sequences.open_entries(iteration.entries_of(iterable)))
+    replace(container, sequences.open_entries(consumers.entries_of(iterable)))
 
 
 METHODS: dict[str, Callable[..., Any]] = {
@@ -251,7 +254,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "reverse": _reverse,
     "__setitem__": store,
     "__delitem__": lambda container, key: store(container, key, MISSING),
-    "__getitem__": lambda container, key: sequences.get(container, key),
+    "__getitem__": lambda container, key: indexing.get(container, key),
     "__len__": lambda container: sequences.length(container),
     "__iter__": lambda container: current().made(iteration.over_sequence(container)),
 }

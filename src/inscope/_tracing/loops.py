@@ -12,7 +12,7 @@ from inscope._compat import graphs
 from inscope._context import Abort, current, refuse
 from inscope._state.journal import Region
 from inscope._state.slots import Cell, Slot
-from inscope._tracing import carrying, exits, lifting
+from inscope._tracing import access, carrying, exits
 from inscope._tracing.carried import Carried
 from inscope._values import parts
 from inscope._values.lattice import Describer
@@ -196,4 +196,4 @@ def _watches_an_alias(entered: list[tuple[Any, Any]], graph: Any) -> bool:
 
 def _is_local(change: tuple[Hashable, tuple[Slot, Any]]) -> bool:
     slot = change[1][0]
-    return isinstance(slot, Cell) and lifting.owner_node(slot.owner) is None
+    return isinstance(slot, Cell) and access.owner_node(slot.owner) is None

@@ -14,6 +14,7 @@ from inscope._state import containers
 from inscope._state.journal import keys_of
 from inscope._state.slots import Item
 from inscope._tracing import (
+    access,
     attributes,
     branches,
     calls,
@@ -54,7 +55,7 @@ def as_key(key: Any) -> Any:
 
 def find(mapping: Any, key: Any) -> Any:
     """The value under `key`: MISSING if there is none, or a choice if that is not known yet."""
-    mapping, key = lifting.storage_of(mapping), choices.narrow(key)
+    mapping, key = access.storage_of(mapping), choices.narrow(key)
     if not changing_keys.is_host_key(key):
         changing_keys.settle(mapping)
     elif found := changing_keys.waiting_value(mapping, key):
@@ -64,8 +65,8 @@ def find(mapping: Any, key: Any) -> Any:
     if type(key) is Dynamic:
         return _find_at_run_time(mapping, key)
     if type(key) is Host and changing_keys.is_untouched(mapping):
-        return lifting.read(Item(mapping, key.example), key.node)
-    return choices.narrow(lifting.read(Item(mapping, as_key(key))))
+        return access.read(Item(mapping, key.example), key.node)
+    return choices.narrow(access.read(Item(mapping, as_key(key))))
 
 
 def peek(mapping: Any, key: Any) -> Any:
@@ -106,7 +107,7 @@ def get(mapping: Any, key: Any) -> Any:
 
 def store(mapping: Any, key: Any, value: Any) -> None:
     """Sets an item, or deletes it if `value` is MISSING."""
-    mapping, key = lifting.storage_of(mapping), choices.narrow(key)
+    mapping, key = access.storage_of(mapping), choices.narrow(key)
     if type(key) is Choice:
         branches.split(key, lambda option: store(mapping, option, value))
         return
@@ -118,12 +119,12 @@ def store(mapping: Any, key: Any, value: Any) -> None:
     slot = Item(mapping, as_key(key))
     if value is not MISSING:
         key_order.note_store(mapping, slot.key)
-    lifting.write(slot, list_methods.admitted(mapping, slot.key, value))
+    access.write(slot, list_methods.admitted(mapping, slot.key, value))
 
 
 def keys(mapping: Any) -> list[Any]:
     """Every key that may be present, in order."""
-    trace, mapping = current(), lifting.storage_of(mapping)
+    trace, mapping = current(), access.storage_of(mapping)
     changing_keys.settle(mapping)
     node = trace.paths.find(mapping)
     if node is not None:
@@ -139,7 +140,7 @@ def keys(mapping: Any) -> list[Any]:
 
 def snapshot(mapping: Any, values: bool = True) -> dict[Any, Any]:
     """A plain copy as the program sees it. A value is a choice if its key may be absent."""
-    storage = lifting.storage_of(mapping)
+    storage = access.storage_of(mapping)
 
     def value_of(key: Any) -> Any:
         return find(storage, key) if values else choices.narrow(Item(storage, key).get())
@@ -156,9 +157,9 @@ def certain(mapping: Any) -> dict[Any, Any]:
 def length(mapping: Any) -> Any:
     if type(mapping) in VIEWS:
         mapping = current().made(dict(mapping.mapping))
-    storage, paths = lifting.storage_of(mapping), current().paths
+    storage, paths = access.storage_of(mapping), current().paths
     if changing_keys.is_untouched(storage):
-        node = paths.find(storage)
+        node = paths[storage]
         before = lifting.lift(paths.call(dict.__len__, node, label=f"len({node.label})"))
         change = changing_keys.change_in_size(storage)
         return expressions.binary("add", before, change) if change else before
@@ -185,7 +186,7 @@ def uncertain_view(value: Any) -> list[tuple[Any, Callable[[], Any]]] | None:
     """For a dict or a view with a key that may be absent: whether each is there, and its item."""
     if type(value) not in VIEWS:
         if not is_mapping(value) or not any(
-            map(_may_be_absent, dict.values(lifting.storage_of(value)))
+            map(_may_be_absent, dict.values(access.storage_of(value)))
         ):
             return None
         value = _view("keys")(value)
@@ -234,7 +235,7 @@ def copy(mapping: Any) -> Any:
 
 def _clear(mapping: Any) -> None:
     for key in keys(mapping):
-        lifting.write(Item(lifting.storage_of(mapping), key), MISSING)
+        access.write(Item(access.storage_of(mapping), key), MISSING)
 
 
 def _move_to_end(mapping: Any, key: Any, last: bool = True) -> None:

@@ -13,7 +13,7 @@ import tensorflow as tf
 from inscope._compat import tensors, tracking
 from inscope._context import MISSING, current, refuse
 from inscope._state import containers
-from inscope._tracing import arrays, foreign, lifting, pure, tensor_arrays
+from inscope._tracing import access, arrays, foreign, pure, tensor_arrays
 from inscope._values import parts, scalars
 from inscope._values.runs import Marker
 from inscope._values.standins import LAYOUT, Deferred, Dynamic, Host, is_stand_in
@@ -23,7 +23,7 @@ class Shape(tuple[Any, ...]):
     """The shape of a tensor whose sizes vary only because one trace serves many calls."""
 
     def as_list(self) -> list[Any]:
-        return current().made(list(self))  # type: ignore[no-any-return]
+        return current().made(list(self))
 
     @property
     def rank(self) -> int:
@@ -49,7 +49,7 @@ def get(owner: Any, name: str) -> Any:
     if cls is tracking.TupleWrapper:
         return current().operators.getattr(tracking.proxy_storage(owner), name)
     if cls in containers.WRAPPERS:
-        storage = lifting.storage_of(owner)
+        storage = access.storage_of(owner)
         base = next(b for b in type(storage).__mro__ if b not in containers.WRAPPERS)
         if name in dir(base) and not name.startswith("__"):
             return getattr(base, name).__get__(storage)

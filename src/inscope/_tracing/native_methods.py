@@ -16,15 +16,15 @@ import numpy as np
 from inscope._context import MISSING, PLAIN, current
 from inscope._state import origins
 from inscope._tracing import (
+    access,
     arrays,
     attributes,
-    branches,
     calls,
     comparisons,
     construction,
+    consumers,
     effects,
-    iteration,
-    lifting,
+    iterators,
     list_methods,
     mappings,
     policy,
@@ -33,8 +33,6 @@ from inscope._tracing import (
     sequences,
     text,
 )
-from inscope._values import choices
-from inscope._values.standins import Choice
 
 _TEXT_METHODS = ("format", "format_map", "__repr__", "__str__", "__format__")
 _OF_OBJECT: dict[str, Callable[..., Any]] = {
@@ -73,17 +71,6 @@ def bound(method: Any) -> Callable[..., Any]:
     return functools.partial(unbound(descriptor), owner)
 
 
-def on_any_option(descriptor: Any) -> Callable[..., Any]:
-    method = unbound(descriptor)
-
-    def call(owner: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if type(owner := choices.narrow(owner)) is Choice:
-            return branches.split(owner, lambda option: call(option, *args, **kwargs))
-        return method(owner, *args, **kwargs)
-
-    return call
-
-
 def unbound(descriptor: Any) -> Callable[..., Any]:
     base, name = descriptor.__objclass__, descriptor.__name__
     family = (
@@ -112,7 +99,7 @@ def _of_other_class(descriptor: Any, base: type, name: str) -> Callable[..., Any
     if base is tuple and name in list_methods.METHODS:
         return list_methods.METHODS[name]
     if name == "__next__" or (base is types.GeneratorType and name in ("send", "throw", "close")):
-        return functools.partial(iteration.resume, descriptor)
+        return functools.partial(iterators.resume, descriptor)
     if name == "__init__" and issubclass(base, (BaseException, types.SimpleNamespace)):
         return descriptor  # type: ignore[no-any-return]
     if issubclass(base, BaseException) or base in (
@@ -144,12 +131,12 @@ def _initialize_default_dict(
 
 
 def _join(separator: Any, pieces: Any) -> Any:
-    return text.call(text.joined, separator, sequences.new_list(iteration.entries_of(pieces)))
+    return text.call(text.joined, separator, sequences.new_list(consumers.entries_of(pieces)))
 
 
 def _on_stream(descriptor: Any, stream: Any, *args: Any) -> Any:
     """Writing to the terminal is replayed as `print` is. A file may be read back, so it is not."""
-    is_terminal = any(stream is lifting.read_module(sys, name) for name in ("stdout", "stderr"))
+    is_terminal = any(stream is access.read_module(sys, name) for name in ("stdout", "stderr"))
     if not is_terminal or descriptor.__name__ not in ("write", "flush"):
         calls.refuse_call(descriptor)
     effects.record(descriptor, (stream,), args, {})

@@ -118,13 +118,9 @@ def _emit_call(options: functions.Options, bodies: list[Any]) -> Any:
 
 def _argument(value: Any) -> Any:
     """NumPy arguments become tensors."""
-    kind = (
-        type(value.example)
-        if type(value) is Host
-        else getattr(value, "kind", None)
-        if type(value) is Deferred
-        else type(value)
-    )
+    kind: type | None = type(value.example if type(value) is Host else value)
+    if type(value) is Deferred:
+        kind = value.kind
     if kind is not None and issubclass(kind, (np.ndarray, np.generic)):
         return foreign.call(tf.convert_to_tensor, value)
     return _within(value, _argument) if type(value) is tuple else value

@@ -27,11 +27,11 @@ class OldItems:
         node = trace.paths.find(container)
         if node is not None and id(container) not in trace.old_items:
             trace.old_items[id(container)] = OldItems(node, Content(container).get())
-        return trace.old_items.get(id(container))  # type: ignore[no-any-return]
+        return trace.old_items.get(id(container))
 
     def length_node(self) -> Node:
         label = f"len({self.node.label})"
-        return current().paths.node(  # type: ignore[no-any-return]
+        return current().paths.node(
             "{0}({1})", self.base.__len__, self.node, example=len(self.items), label=label
         )
 

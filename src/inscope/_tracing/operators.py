@@ -16,16 +16,18 @@ from inscope._rewrite.operators import Block, Name, Scope, unbound_local
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing import (
+    access,
     attributes,
     branches,
     callbacks,
     calls,
     comparisons,
+    comprehensions,
+    consumers,
     expressions,
     foreign,
     generators,
     iteration,
-    lifting,
     mappings,
     sequences,
     statements,
@@ -44,7 +46,7 @@ class Tracing(Operators):
             trace.made(made)
 
     def load(self, name: Name) -> Any:
-        return branches.present(lifting.read_name(name), lambda: _unbound(name))
+        return branches.present(access.read_name(name), lambda: _unbound(name))
 
     def local(self, name: Name) -> Any:
         value = super().local(name)
@@ -53,12 +55,12 @@ class Tracing(Operators):
         return branches.present(value, lambda: _unbound(name))
 
     def store(self, name: Name, value: Any) -> Any:
-        lifting.write(lifting.slot_of_name(name), value)
+        access.write(access.slot_of_name(name), value)
         return value
 
     def delete(self, name: Name) -> None:
         self.load(name)
-        lifting.write(lifting.slot_of_name(name), MISSING)
+        access.write(access.slot_of_name(name), MISSING)
 
     def imported(self, here: Name, module: str, level: int, name: str, value: Any) -> Any:
         found = __import__(module, here.__globals__, None, [name], level)
@@ -122,10 +124,10 @@ class Tracing(Operators):
         return text.join(*parts)
 
     def spread(self, iterable: Any) -> Any:
-        return iteration.items_of(iterable)
+        return consumers.items_of(iterable)
 
     def splice(self, iterable: Any) -> Any:
-        return sequences.open_entries(iteration.entries_of(iterable))
+        return sequences.open_entries(consumers.entries_of(iterable))
 
     def mapping(self, mapping: Any) -> Any:
         if not mappings.is_mapping(mapping):
@@ -133,10 +135,10 @@ class Tracing(Operators):
         return mappings.certain(mapping)
 
     def unpack(self, iterable: Any, count: int, star: int | None) -> Any:
-        return iteration.unpack(iterable, count, star)
+        return consumers.unpack(iterable, count, star)
 
     def generator(self, lazy: Any, listed: Any, over: Any) -> Any:
-        return iteration.generator(lazy, listed, over)
+        return comprehensions.generator(lazy, listed, over)
 
     def if_(self, test: Any, body: Block, orelse: Block | None, scope: Scope | None) -> Any:
         return branches.choose(expressions.truth(test), body, orelse or _nothing, scope)

@@ -4,29 +4,26 @@ from __future__ import annotations
 
 import collections
 import itertools
-import operator
 from collections.abc import Sequence
 from typing import Any
-
-import tensorflow as tf
 
 from inscope._compat import tracking
 from inscope._context import current
 from inscope._state import containers
 from inscope._state.slots import Content
 from inscope._tracing import (
-    branches,
+    access,
     changing_keys,
     expressions,
     generators,
+    indexing,
     lifting,
     old_items,
     set_members,
 )
-from inscope._values import choices, parts, scalars
 from inscope._values.lattice import Describer
-from inscope._values.runs import Growth, Prefix, Run, fold, has_markers, is_marker
-from inscope._values.standins import Choice, Dynamic, Host
+from inscope._values.runs import Prefix, Run, fold, has_markers, is_marker
+from inscope._values.standins import Dynamic
 
 COUNT_UNKNOWN = "Each item is needed here, and their number is not known yet."
 
@@ -42,7 +39,7 @@ def entries(container: Any) -> Sequence[Any]:
         container = tracking.proxy_storage(container)
     if issubclass(type(container), tuple):
         return tuple(tuple.__iter__(container))
-    container = lifting.storage_of(container)
+    container = access.storage_of(container)
     return set_members.with_flags(container, stored_entries(container))
 
 
@@ -60,13 +57,9 @@ def opened(container: Any) -> list[Any]:
     limit = getattr(container, "maxlen", None) if isinstance(container, collections.deque) else None
     if limit is None:
         return found
-    return (
-        _slice(found, slice(-limit, None))
-        if has_markers(found)
-        else found[len(found) - limit :]
-        if len(found) > limit
-        else found
-    )
+    if has_markers(found):
+        return indexing.sliced(found, slice(-limit, None))
+    return found[max(len(found) - limit, 0) :]
 
 
 def open_entries(listed: Sequence[Any]) -> list[Any]:
@@ -87,7 +80,7 @@ def items(container: Any) -> list[Any]:
     return found
 
 
-def _unread(container: Any) -> tuple[old_items.OldItems, Sequence[Any]] | None:
+def unread_items(container: Any) -> tuple[old_items.OldItems, Sequence[Any]] | None:
     """The old items and the new ones, if the old are unread and the new are plain items."""
     found = entries(container)
     if not found or type(found[0]) is not Prefix or found[0].kept is not None:
@@ -135,128 +128,9 @@ def truth(container: Any) -> Any:
     found = entries(container)
     if not all(map(is_marker, found)):
         return True
-    if unread := _unread(container):
+    if unread := unread_items(container):
         return unread[0].has_at_least(1)
     return expressions.truth(count_of(found))
-
-
-def get(container: Any, key: Any) -> Any:
-    if type(key) is slice:
-        return _get_slice(container, key)
-    key = as_index(key)
-    if id(storage := lifting.storage_of(container)) in current().pending_stores and type(key) in (
-        int,
-        Host,
-    ):
-        return _get_while_stores_wait(storage, key)
-    unread = _unread(container)
-    if type(key) is Host and not key.steady:
-        return _get_at_host(container, key, unread)
-    if type(key) is Dynamic:
-        return at(opened(container), key)
-    index = operator.index(key)
-    if unread:
-        old, new = unread
-        if index < -len(new) and old.has_at_least(-index - len(new)):
-            return old.item(index + len(new))
-        if index >= 0 and old.has_at_least(index + 1):
-            return old.item(index)
-    found = entries(container)
-    if -len(found) <= index < 0 and not has_markers(found[index:]):
-        return found[index]
-    return at(opened(container), index)
-
-
-def _get_while_stores_wait(storage: Any, key: Any) -> Any:
-    if found := changing_keys.waiting_value(storage, key):
-        return found[0]
-    old = old_items.OldItems.of(storage)
-    assert old is not None
-    return old.item(key.example, key.node) if type(key) is Host else old.item(key)
-
-
-def _get_at_host(container: Any, key: Host, unread: Any) -> Any:
-    """Guards only which side of the old items an index is on, and not the index itself."""
-    binary, holds = expressions.binary, expressions.truth
-    if not unread:
-        listed = opened(container)
-        return at(listed, _in_graph(key) if has_markers(listed) else operator.index(key))
-    old, new = unread
-    size = Host(old.length_node())
-    place = (
-        binary("add", binary("add", key, size), len(new)) if holds(binary("lt", key, 0)) else key
-    )
-    if not holds(binary("ge", place, 0)):
-        raise IndexError("list index out of range")
-    if holds(binary("lt", place, size)):
-        return old.item(place.example, place.node)
-    return new[operator.index(binary("sub", place, size))]
-
-
-def _in_graph(index: Any) -> Any:
-    return Dynamic(scalars.exact_tensor(index, int), int) if type(index) is Host else index
-
-
-def as_index(key: Any) -> Any:
-    if not parts.is_tensor_like(key):
-        return key
-    tensor = tf.convert_to_tensor(key)
-    if not tensor.dtype.is_integer:
-        raise TypeError("only integer scalar arrays can be converted to a scalar index")
-    return Dynamic(tf.reshape(tensor, []) if tensor.shape.rank != 0 else tensor, int)
-
-
-def at(listed: Sequence[Any], index: Any) -> Any:
-    """The item at an index that is an int or a `Dynamic` one, among items and runs."""
-    if type(index) is int:
-        passed = listed[: index + 1] if index >= 0 else listed[index:]
-        if not has_markers(passed):
-            return listed[index]
-        if index == -1 and not listed[-1].backward:
-            listed[-1].wants.add("newest")
-            if listed[-1].newest is not None:
-                return _newest(listed)
-    if not has_markers(listed):
-        if not listed:
-            raise IndexError("list index out of range")
-        return (
-            Choice(position(index, len(listed)), dict(enumerate(listed)))
-            if len(listed) > 1
-            else (position(index, 1), listed[0])[1]
-        )
-    *head, last = listed
-    if not head or has_markers(head) or type(last) is not Run:
-        run = as_run(listed)
-        return run.get(position(index, run.count))
-    # Folding the first items into the run would copy it, on every trip of a loop.
-    place = position(index, len(head) + last.count)
-    with current().selecting():
-        return branches.choose(
-            Dynamic(place < len(head), bool),
-            lambda: branches.resolve(Choice(place, dict(enumerate(head)))),
-            lambda: last.get(place - len(head)),
-        )
-
-
-def _newest(listed: Sequence[Any]) -> Any:
-    """The last item, without reading it from the run, whose gradient would be quadratic."""
-    run = listed[-1]
-    if len(listed) == 1:
-        current().check(run.count > 0, "An empty list has no last item.", IndexError)
-        return run.copy_of(run.newest)
-    tag = tf.cast(run.count > 0, tf.int32)
-    return branches.merged(Choice(tag, {0: at(listed[:-1], -1), 1: run.copy_of(run.newest)}))
-
-
-def position(index: Any, count: Any) -> Any:
-    """A Python index as an int32 tensor that is checked, and is not negative."""
-    tensor = index if type(index) is int else tf.cast(index.tensor, tf.int32)
-    tensor = tf.where(tensor < 0, tensor + count, tensor)
-    in_range = (tensor >= 0) & (tensor < count)
-    with tf.control_dependencies(
-        current().check(in_range, "A list index is out of range.", IndexError)
-    ):
-        return tf.maximum(tf.minimum(tensor, count - 1), 0)
 
 
 def as_run(listed: Sequence[Any]) -> Run:
@@ -266,22 +140,6 @@ def as_run(listed: Sequence[Any]) -> Run:
     backward = type(listed[-1]) is Run and listed[-1].backward
     tail = Describer(graph=current().journal.region.graph).repeated(listed, backward)
     return fold(listed, tail.item, backward, tail.growth.most)
-
-
-def _get_slice(container: Any, key: slice) -> Any:
-    key = slice(*(as_index(part) for part in (key.start, key.stop, key.step)))
-    unread = _unread(container)
-    is_suffix = key.stop is None and key.step is None
-    if is_suffix and key.start is None:
-        found: Sequence[Any] = entries(container)
-    elif unread and is_suffix and type(key.start) is int and key.start < 0:
-        old, new = unread
-        found = (
-            [*old.last(-key.start - len(new)), *new] if -key.start > len(new) else new[key.start :]
-        )
-    else:
-        found = _slice(opened(container), key)
-    return like(container, found)
 
 
 def like(container: Any, listed: Sequence[Any]) -> Any:
@@ -296,37 +154,8 @@ def new_list(listed: Sequence[Any]) -> list[Any]:
     first = listed[0] if listed else None
     stays = type(first) is Prefix and lifting.is_data(first.source.items[-1:])
     kept = listed[:1] if stays else []
-    return current().made([*kept, *open_entries(listed[len(kept) :])])  # type: ignore[no-any-return]
-
-
-def _slice(listed: Sequence[Any], key: slice) -> list[Any]:
-    bounds = [choices.narrow(bound) for bound in (key.start, key.stop)]
-    if not has_markers(listed) and Dynamic not in map(type, bounds):
-        return list(listed[key])
-    step = 1 if key.step is None else operator.index(key.step)
-    if step == -1 and bounds == [None, None]:
-        return reverse(listed)
-    if not listed:
-        return []
-    run = as_run(listed)
-    low, high = (0, run.count) if step > 0 else (-1, run.count - 1)
-    start = _bound(bounds[0], low if step > 0 else high, run.count, low, high)
-    stop = _bound(bounds[1], high if step > 0 else low, run.count, low, high)
-    count = tf.maximum((stop - start + step - (1 if step > 0 else -1)) // step, 0)
-    empty, growth = Run.empty(run.item, False, run.growth.most), Growth(None, run.growth.most)
-    return [empty.extended(count, lambda index: run.get(start + index * step), growth)]
-
-
-def _bound(bound: Any, default: Any, count: Any, low: Any, high: Any) -> Any:
-    if bound is None:
-        return default
-    tensor = tf.cast(scalars.exact_tensor(bound, int), tf.int32)
-    return tf.minimum(tf.maximum(tf.where(tensor < 0, tensor + count, tensor), low), high)
+    return current().made([*kept, *open_entries(listed[len(kept) :])])
 
 
 def reverse(listed: Sequence[Any]) -> list[Any]:
     return [entry.reversed() if type(entry) is Run else entry for entry in reversed(listed)]
-
-
-def without(listed: Sequence[Any], key: slice) -> list[Any]:
-    return _slice(listed, key)

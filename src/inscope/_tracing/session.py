@@ -38,7 +38,7 @@ def _start_replica(stock: Any) -> Any:
     """The replicas of a `MirroredStrategy` take turns to trace, each on a thread of its own."""
 
     def start(replica: Any) -> None:
-        if current() is not None:
+        if thread.trace is not None:
             replica.run = functools.partial(_run_within, current(), replica.run)
         stock(replica)
 
@@ -78,12 +78,14 @@ def recording(trace: Trace, graph: Any) -> Iterator[None]:
         thread.trace, trace.graph, trace.operators = trace, graph, operators.TRACING
         for patch in PATCHES:
             stack.enter_context(patch)
+        stack.enter_context(graphs.WithoutOurFrames())
         trace.library = Library(stack)
         # Twice, in case an interrupt arrives during the first.
         stack.callback(trace.journal.close_all)
         stack.callback(trace.journal.close_all)
         trace.journal.open(graph)
-        trace.made(trace.effects), trace.made(trace.failed_check.owner)
+        trace.made(trace.effects)
+        trace.made(trace.failed_check.owner)
         for reference in trace.memory.callbacks:
             trace.library.swaps.activate(reference())
         yield

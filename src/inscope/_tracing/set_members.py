@@ -19,7 +19,7 @@ from inscope._values.standins import Choice
 
 
 def flags_of(members: Any) -> dict[Any, Register]:
-    return current().set_flags.get(id(members), (None, {}))[1]  # type: ignore[no-any-return]
+    return current().set_flags.get(id(members), (None, {}))[1]
 
 
 def needs_flags(members: Any) -> bool:

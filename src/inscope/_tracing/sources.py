@@ -10,7 +10,15 @@ import tensorflow as tf
 
 from inscope._compat import graphs, tensors
 from inscope._context import current, refuse
-from inscope._tracing import branches, expressions, foreign, generators, members, sequences
+from inscope._tracing import (
+    branches,
+    expressions,
+    foreign,
+    generators,
+    indexing,
+    members,
+    sequences,
+)
 from inscope._tracing.trace import Register
 from inscope._values import scalars
 from inscope._values.runs import has_markers
@@ -183,7 +191,7 @@ class Listed(Source):
 
     def item(self, index: Any) -> Any:
         if self.must_unroll:
-            return sequences.at(self.entries, index)
+            return indexing.at(self.entries, index)
         return self.entries[0].get(_tensor_of(index))
 
 

@@ -16,7 +16,16 @@ import tensorflow as tf
 from inscope._compat import execution, graphs
 from inscope._context import MISSING, Abort, current, refuse
 from inscope._rewrite import Jump
-from inscope._tracing import bounds, branches, carrying, expressions, generators, iteration, sources
+from inscope._tracing import (
+    bounds,
+    branches,
+    carrying,
+    expressions,
+    generators,
+    iteration,
+    iterators,
+    sources,
+)
 from inscope._tracing.loops import FirstTripDiffers, Loop, Trips
 from inscope._tracing.trace import Register, Unreachable
 from inscope._values import choices, scalars
@@ -109,7 +118,7 @@ def _unrolled(items: Iterator[Any], trip: Any, scope: Any, outcome: Any) -> Any:
     while not ended and is_none(outcome) is not False:
         budget.spend()
         if outcome is not None:
-            iteration.spoil(items)
+            iterators.spoil(items)
         outcome = then(outcome, advance, scope)
     return outcome
 

@@ -17,6 +17,7 @@ from inscope._tracing import (
     calls,
     expressions,
     foreign,
+    indexing,
     list_methods,
     mappings,
     pure,
@@ -43,7 +44,7 @@ def get_item(owner: Any, key: Any) -> Any:
     if type(key) is Choice:
         return branches.split(key, lambda option: get_item(owner, option))
     if sequences.is_sequence(owner):
-        return branches.present(sequences.get(owner, key), lambda: None)
+        return branches.present(indexing.get(owner, key), lambda: None)
     if parts.is_tensor_like(owner):
         return foreign.call(operator.getitem, owner, _tensor_key(key))
     if arrays.is_array(owner) and (type(key) is Dynamic or parts.is_symbolic(key)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from inscope._compat import graphs
 from inscope._compat.execution import is_eager
-from inscope._context import thread
+from inscope._context import current, thread
 from inscope._rewrite import Operators, Rewriter
 
 _PLAIN = Operators()
@@ -22,7 +22,7 @@ def is_tracing() -> bool:
 
 class _Switch:
     def __getattribute__(self, name: str) -> Any:
-        return getattr(thread.trace.operators if is_tracing() else _PLAIN, name)
+        return getattr(current().operators if is_tracing() else _PLAIN, name)
 
 
 rewriter = Rewriter(_Switch())

@@ -10,7 +10,7 @@ import tensorflow as tf
 from inscope._compat import execution, tensors
 from inscope._context import Node, current
 from inscope._state.slots import Slot
-from inscope._tracing import foreign, lifting
+from inscope._tracing import access, foreign, lifting
 
 WRITING_METHODS = ("write", "unstack", "scatter", "split")
 
@@ -30,7 +30,7 @@ def call_writing_method(name: str, array: Any, *args: Any, **kwargs: Any) -> Any
     written = foreign.call(getattr(array, name), *args, **kwargs)
     if tensors.is_eager_array(array):
         return written
-    lifting.write(Flow(array), written.flow)
+    access.write(Flow(array), written.flow)
     return array
 
 

@@ -11,7 +11,7 @@ import re
 import sys
 import types
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import tensorflow as tf
 
@@ -27,6 +27,7 @@ from inscope._values.standins import Dynamic
 from inscope.errors import CompileError, Site
 
 CHECK_MARK = "inscope check "
+_Value = TypeVar("_Value")
 
 
 @dataclasses.dataclass
@@ -70,9 +71,13 @@ class Trace:
         self.is_guest = is_guest
         """Whether the graph is someone else's, so that no entry will feed it or write back."""
         self.relaxes_arguments = False
+        self.has_no_tape = execution.no_tape()
+        self.random_state = random.getstate()
         self.operators: Any = None
         self.library: Any = None
         self.plan_exit: Callable[[BaseException], tuple[int, list[Any]]] | None = None
+
+        # What the entry is generated from.
         self.graph: Any = None
         self.paths = Paths()
         self.journal = Journal()
@@ -80,52 +85,69 @@ class Trace:
         self.effects: list[Any] = []
         self.checks: list[CompileError] = []
         self.failed_check = Cell(types.CellType(0), name="a check")
+
+        # The verdict.
         self.refusal: CompileError | None = None
         self.must_restart = False
         self.is_cacheable = True
         self.is_approximate = False
         """Whether a library has met a stand-in or a relaxed shape, which may explain an error."""
-        self.variables_made = 0
+        self.unsteady: set[str] = set()
+        """The attributes that library code has changed."""
+
+        # Where the program is now.
         self.suspended = 0
         self.handlers: list[Handler] = []
-        self.sink: Any = None
-        self.consumer_scopes: tuple[Any, ...] = ()
-        self.key_stamps: dict[int, Any] = {}
-        self.set_flags: dict[int, tuple[Any, dict[Any, Register]]] = {}
-        self.comparisons: list[Any] | None = None
-        self.merged: dict[Hashable, tuple[Any, ...]] = {}
-        self.withholds_hosts = False
         self.tapes: list[Any] = []
         self.loops: list[Any] = []
         self.open_branches: list[Any] = []
-        self.write_sites: dict[Hashable, tuple[str, Site | None]] = {}
-        self.written_owners: list[Any] = []
-        self.has_no_tape = execution.no_tape()
+        self.sink: Any = None
+        """What the generator that is about to be driven calls at each `yield`."""
+        self.consumer_scopes: tuple[Any, ...] = ()
+        self.comparisons: list[Any] | None = None
+        """Those in the `while` condition that is running, from which XLA's bound is guessed."""
+        self.withholds_hosts = False
+        """Whether an op is being tried without the values of the numbers that vary."""
+        self._building_copies = False
+
+        # What the program has done, and where.
         self.read_sites: dict[Hashable, tuple[Node, Site | None]] = {}
-        self.effect_sites: list[Site] = []
-        self.stand_ins: dict[int, tuple[Any, Node]] = {}
-        """What the program holds in place of an old value, with that value's node."""
-        self.wrappers: dict[int, Any] = {}
-        self.old_items: dict[int, Any] = {}
-        self.boxes: dict[int, Any] = {}
-        self.pending_stores: dict[int, tuple[Any, list[tuple[Any, Any]]]] = {}
-        self.listed_forms: dict[int, Any] = {}
-        self.maybe_empty: dict[int, Any] = {}
+        self.write_sites: dict[Hashable, tuple[str, Site | None]] = {}
+        self.write_counts: collections.Counter[int] = collections.Counter()
+        self.written_owners: list[Any] = []
+        self.tracked_stores: dict[Hashable, Any] = {}
+        """The slots whose new value their `tf.Module` must be told of."""
+        self.effect_sites: list[Site | None] = []
+        self.speakers: dict[Hashable, Any] = {}
+        self.variables_made = 0
+        self.watched_inputs: set[int] = set()
         self.callbacks: list[Any] = []
         self.backward_reads: list[Any] = []
         self.backward_writes: list[Site | None] = []
-        self.random_state = random.getstate()
-        self.watched_inputs: set[int] = set()
-        self.speakers: dict[Hashable, Any] = {}
-        self.tracked_stores: dict[Hashable, Any] = {}
-        self.unsteady: set[str] = set()
-        self.write_counts: collections.Counter[int] = collections.Counter()
+
+        # Notes on objects, by their ids.
+        self.stand_ins: dict[int, tuple[Any, Node]] = {}
+        """What the program holds in place of an old value, with that value's node."""
         self.lent: dict[int, tuple[Any, Any]] = {}
         """Each copy that a library was given, with the object that it stands for."""
-        self.keep_alive: list[Any] = []
         self.copies: set[int] = set()
-        self._building_copies = False
+        """Objects that must not change, since they are copies of the items of a run."""
+        self.wrappers: dict[int, Any] = {}
+        """The tracking wrapper around each plain container that has one."""
+        self.boxes: dict[int, Any] = {}
+        """The stand-in for each old NumPy array and TensorArray."""
+        self.old_items: dict[int, Any] = {}
+        self.pending_stores: dict[int, tuple[Any, list[tuple[Any, Any]]]] = {}
+        self.key_stamps: dict[int, Any] = {}
+        self.set_flags: dict[int, tuple[Any, dict[Any, Register]]] = {}
+        self.listed_forms: dict[int, Any] = {}
+        """For each generator expression, the same as a list comprehension."""
+        self.maybe_empty: dict[int, Any] = {}
+        """The stacks of runs that may have no items."""
+        self.merged: dict[Hashable, tuple[Any, ...]] = {}
+        """The one tensor that stands for each choice among tensors."""
         self._relaxed: dict[int, Any] = {}
+        self.keep_alive: list[Any] = []
 
     def site(self) -> Site | None:
         """The innermost line of the user's own code that is running."""
@@ -165,6 +187,10 @@ class Trace:
     def lend(self, copy: Any, original: Any) -> None:
         self.lent[id(copy)] = (copy, original)
 
+    def original_of(self, value: Any) -> Any:
+        """The program's own object, where `value` is a copy that a library was lent."""
+        return self.lent[id(value)][1] if id(value) in self.lent else value
+
     @contextlib.contextmanager
     def pause(self) -> Iterator[None]:
         """Lets code run as it would without inscope."""
@@ -188,7 +214,7 @@ class Trace:
         finally:
             self.handlers.remove(handler)
 
-    def made(self, value: Any) -> Any:
+    def made(self, value: _Value) -> _Value:
         """Notes that `value` was made here and now."""
         graph = graphs.default_graph()
         self.journal.mark_born(value, graph)

@@ -7,12 +7,12 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import graphs
-from inscope._context import current, refuse
+from inscope._context import current, refuse, thread
 from inscope._values import parts
 
 
 def create(next_creator: Any, **options: Any) -> Any:
-    trace = current()
+    trace = thread.trace
     if options.get("experimental_enable_variable_lifting") is False or trace is None:
         return next_creator(**options)
     trace.is_cacheable = False

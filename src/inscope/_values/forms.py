@@ -42,7 +42,7 @@ class Form:
         raise NotImplementedError
 
     def flatten(self, value: Any) -> list[Any]:
-        value = choices.narrow(current().lent.get(id(value), (None, value))[1])
+        value = choices.narrow(current().original_of(value))
         if not self.specs():
             return []
         if type(value) is not Choice:
@@ -361,7 +361,7 @@ class Union(Form):
         return (exact or found or poisoned)[0]
 
     def flatten(self, value: Any) -> list[Any]:
-        value = choices.narrow(current().lent.get(id(value), (None, value))[1])
+        value = choices.narrow(current().original_of(value))
         if type(value) is not Choice:
             return self.leaves_of(value)
         if any(type(option) is Choice for option in value.options.values()):

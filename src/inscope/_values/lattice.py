@@ -56,7 +56,7 @@ class Describer:
     """Objects that keep their identity, though the region made them."""
 
     def __call__(self, value: Any) -> Form:
-        value = choices.narrow(current().lent.get(id(value), (None, value))[1])
+        value = choices.narrow(current().original_of(value))
         if type(value) is Choice:
             return self._choice(value)
         if type(value) is Entries:

@@ -100,7 +100,7 @@ def _number_node(number: Node, dtype: Any) -> Node | None:
     paths.guard("{1} <= {0} <= {2}", number, *limits, label=label, on_quantity=True)
     # Naming the device spares a copy.
     operands = number, dtype.as_numpy_dtype, to_eager(0, dtype).device
-    return paths.call(number_to_eager, *operands, label=number.label)  # type: ignore[no-any-return]
+    return paths.call(number_to_eager, *operands, label=number.label)
 
 
 def guard_dtype(node: Node) -> None:

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from inscope._context import Node, current, refuse
+from inscope._context import Node, current, refuse, thread
 from inscope._state.origins import KERAS_PACKAGES, Origin, module_origin
 
 ARITHMETIC = (
@@ -46,7 +46,7 @@ class StandIn:
         refuse("host-read", reason)
 
     def __bool__(self) -> bool:
-        truth = current().operators.test(self) if current() else bool(self.concrete())
+        truth = current().operators.test(self) if thread.trace else bool(self.concrete())
         if type(truth) is not bool:
             refuse("host-read", "A library tests a value that is not known until the graph runs.")
         return truth
@@ -88,7 +88,7 @@ def _is_asked_by_library() -> bool:
 def _forward(name: str, reflected: bool = False) -> Callable[..., Any]:
     def method(*operands: Any) -> Any:
         operands = operands[::-1] if reflected else operands
-        if current() is None:
+        if thread.trace is None:
             values = (o.concrete() if isinstance(o, StandIn) else o for o in operands)
             return getattr(operator, name)(*values)
         operators = current().operators
@@ -122,7 +122,7 @@ class Host(StandIn):
         return type(self.node.example)
 
     def concrete(self) -> Any:
-        if current() is not None:
+        if thread.trace is not None:
             if current().withholds_hosts and not self.steady and _is_asked_by_library():
                 raise NeedsValue("This number differs from call to call.")
             pin(self.node)
