@@ -3,13 +3,16 @@
 import copy
 import dataclasses
 import functools
+import gc
 import pickle
 import traceback
+import weakref
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from support import assert_close, compiled
+from tensorflow.python.framework import op_callbacks
 
 import inscope
 
@@ -234,3 +237,74 @@ def test_disable_restores_everything():
         tf.function(scale)(tf.constant(1.0))
     assert not inscope.is_enabled()
     assert (dict(vars(cls)), tf.saved_model.load) == before
+
+
+def test_a_captured_tensor_makes_shapes_known(function):
+    shape = tf.constant([2, 3])
+
+    def run(x):
+        rows = tf.unstack(tf.reshape(x, shape))
+        return rows[1] * int(tf.get_static_value(shape)[0]), tf.reshape(x, shape).shape[1]
+
+    assert_close(function(run)(tf.range(6)), (tf.constant([6, 8, 10]), tf.constant(3)))
+
+
+def test_a_captured_tensor_that_gave_a_shape_is_guarded():
+    shapes = [tf.constant([2, 3])]
+    run = compiled(lambda x: len(tf.unstack(tf.reshape(x, shapes[0]))))
+    size = compiled(lambda: tf.get_static_value(shapes[0])[0])
+    assert (run(tf.range(6)), size()) == (2, 2)
+    shapes[0] = tf.constant([3, 2])
+    assert size() == 3
+    assert run(tf.range(6)) == 3
+
+
+def test_symbolic_gradients_in_a_python_loop_whose_length_varies(function):
+    @function
+    def derivative(x, order):
+        y = tf.exp(2 * x)
+        for _ in range(order):
+            (y,) = tf.gradients(y, [x])
+        return y
+
+    assert [float(derivative(tf.constant(0.0), n)) for n in range(7)] == [2**n for n in range(7)]
+
+
+def test_arguments_are_freed_without_a_collection(function):
+    class Owner:
+        @function
+        def triple(self, x):
+            return x * 3
+
+    owner, variable = Owner(), tf.Variable(1.0)
+    references = [weakref.ref(owner), weakref.ref(variable)]
+    gc.disable()
+    try:
+        owner.triple(variable)
+        del owner, variable
+        assert [reference() for reference in references] == [None, None]
+    finally:
+        gc.enable()
+
+
+def test_op_callbacks_see_the_call(function):
+    seen, root = [], function(lambda x: tf.sqrt(x))
+
+    def note(kind, *_, **__):
+        seen.append(str(kind))
+
+    op_callbacks.add_op_callback(note)
+    try:
+        root(tf.constant(1.0))
+    finally:
+        op_callbacks.remove_op_callback(note)
+    assert any("__inference" in kind for kind in seen)
+
+
+def test_ops_in_a_jit_scope(function):
+    @function
+    def run(x):
+        with tf.xla.experimental.jit_scope():
+            return x * 2 + 1 - x
+
+    assert run(tf.ones([2])).numpy().tolist() == [2, 2]

@@ -1,5 +1,6 @@
 """Refusals, the eager fallback, retracing, and what `explain` tells of them."""
 
+import contextlib
 import json
 import logging
 import random
@@ -75,7 +76,8 @@ def test_strictness_is_inherited_unless_it_is_given():
             assert 0 <= inscope.function(lambda: random.random(), strict=False)() < 1
 
 
-def test_a_retrace_warning_names_the_guard_and_the_cache_is_bounded():
+def test_a_retrace_warning_names_the_guard_and_the_cache_is_bounded(monkeypatch):
+    monkeypatch.setattr(caller, "MOST_ENTRIES", 20)
     f = compiled(lambda batch: batch)
     with pytest.warns(inscope.RetraceWarning, match="the shape of batch") as caught:
         for size in range(caller.MOST_ENTRIES + 5):
@@ -124,3 +126,15 @@ def test_names_and_keys_reach_generated_code_as_data():
     for _ in range(3):
         step(**{nasty: 2})
     assert (table, vars(holder)) == ({nasty: 7}, {nasty: nasty})
+
+
+def test_a_refusal_leaves_the_scopes_that_an_exit_stack_has_entered():
+    @inscope.function
+    def run(x):
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(tf.variable_creator_scope(lambda make, **given: make(**given)))
+            stack.enter_context(tf.name_scope("inner"))
+            return x + int(random.random())
+
+    with pytest.warns(inscope.FallbackWarning):
+        assert run(tf.constant(1)) == 1

@@ -86,10 +86,11 @@ class Runner:
         self._name, self._translate = name, translate
 
     def run(self, feeds: list[Any]) -> Sequence[Any]:
-        if not (self._is_direct and no_tape()) or cancellation.context() is not None:
-            return self._run_as_stock(feeds)
         eager = self._context
         local = eager._thread_local_data
+        is_watched = not no_tape() or local.op_callbacks or cancellation.context() is not None
+        if is_watched or not self._is_direct:
+            return self._run_as_stock(feeds)
         if local.function_call_options is not self._options or self._options is None:
             self._read_options()
         try:

@@ -21,7 +21,8 @@ from inscope._tracing import nested, session
 from inscope._tracing.trace import Memory, site_of
 from inscope.errors import CompileError, FallbackWarning, RetraceWarning, Site
 
-MOST_ENTRIES = 64
+MOST_ENTRIES = 1_024
+"""Enough for a function that is called with each variable of a large model in turn."""
 RETRACES_BEFORE_WARNING = 8
 _MOST_SHARED = 16
 _MOST_REFUSALS = 3
@@ -126,7 +127,10 @@ class Caller:
                 if self.shared.entries is known:
                     compiled = self._compile(request, furthest)
                     break
-        return _run_first(compiled, request)
+        try:
+            return _run_first(compiled, request)
+        finally:
+            compiled.trace.release()
 
     def _compile(self, request: compiler.Request, miss: Miss) -> compiler.Compiled:
         assert self.record is not None

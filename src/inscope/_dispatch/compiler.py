@@ -46,17 +46,27 @@ class Compiled:
     def refusal(self) -> CompileError | None:
         return self.trace.refusal
 
+    @property
+    def has_failed(self) -> bool:
+        return self.error is not None or self.refusal is not None
+
 
 def compile_call(request: Request, memory: Memory) -> Compiled:
     """Traces with stand-ins for what varies, and if that fails, with this call's own values."""
-    first = _settled_attempt(request, memory)
-    is_users = first.error is None or _innermost_origin(first.error) is Origin.USER
-    if memory.exact or not first.trace.is_approximate or (is_users and first.refusal is None):
-        return first
-    memory.exact = True
-    second = _settled_attempt(request, memory)
-    memory.exact = second.error is None and second.refusal is None
-    return second
+    compiled = _settled_attempt(request, memory)
+    is_users = compiled.error is None or _innermost_origin(compiled.error) is Origin.USER
+    if is_users and compiled.refusal is None:
+        return compiled
+    before, first = (memory.exact, memory.fixes_shapes), compiled.trace
+    if first.is_approximate and not memory.exact:
+        memory.exact = True
+        compiled = _settled_attempt(request, memory)
+    if compiled.has_failed and first.may_feed_shapes:
+        memory.fixes_shapes = True
+        compiled = _settled_attempt(request, memory)
+    if compiled.has_failed:
+        memory.exact, memory.fixes_shapes = before
+    return compiled
 
 
 def _innermost_origin(error: BaseException) -> Origin:

@@ -18,6 +18,7 @@ from inscope._tracing import (
     construction,
     foreign,
     lifting,
+    managers,
     mappings,
     native_methods,
     nested,
@@ -49,7 +50,9 @@ def callee(function: Any) -> Callable[..., Any]:
     if origins.is_trusted(function) and not is_compiled(function):
         return functools.partial(foreign.call_trusted, function)
     if cls is types.FunctionType:
-        return _function(function)
+        plain, name = _function(function), function.__name__
+        is_protocol = name in ("__enter__", "__exit__")
+        return managers.noting(plain, name == "__enter__") if is_protocol else plain
     if cls is Choice:
         return lambda *a, **k: branches.split(function, lambda option: call(option, *a, **k))
     if issubclass(cls, type):

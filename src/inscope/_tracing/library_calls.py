@@ -24,6 +24,7 @@ from inscope._tracing import (
     sequences,
     stacks,
     tapes,
+    tensor_inputs,
 )
 from inscope._values import choices, parts
 from inscope._values.runs import has_markers
@@ -138,6 +139,9 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
     "map_structure": _map_structure,
     "flatten": _flatten,
     "set_loop_options": bounds.set_loop_options,
+    "constant_value": tensor_inputs.static_value,
+    "gradients_v2": tapes.symbolic_gradients,
+    "gradients": tapes.symbolic_gradients,
     "watch": tapes.watch,
     **dict.fromkeys(("stop_recording", "reset"), tapes.interrupt),
     **dict.fromkeys(("gradient", "jacobian", "batch_jacobian"), tapes.differentiate),

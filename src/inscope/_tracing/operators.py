@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import sys
-import types
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,6 +27,7 @@ from inscope._tracing import (
     foreign,
     generators,
     iteration,
+    managers,
     mappings,
     sequences,
     statements,
@@ -174,9 +174,7 @@ class Tracing(Operators):
             yield
 
     def manager(self, manager: Any) -> Any:
-        if type(manager) is Choice:
-            refuse("cannot-carry", "A tensor decides which context manager is entered.")
-        return manager if _is_librarys(manager) else _Managed(manager)
+        return managers.traced(manager)
 
     def truth(self, value: Any) -> bool:
         test = expressions.truth(value)
@@ -210,47 +208,6 @@ def _unbound(name: Name) -> None:
     if name.__code__.co_names:
         raise NameError(f"name {name.__code__.co_names[0]!r} is not defined")
     raise unbound_local(name.__code__.co_freevars[0])
-
-
-def _is_librarys(manager: Any) -> bool:
-    frame = (
-        getattr(vars(manager).get("gen"), "gi_frame", None)
-        if hasattr(manager, "__dict__")
-        else None
-    )
-    if frame is not None:
-        return origins.module_origin(frame.f_globals.get("__name__")) is Origin.LIBRARY
-    enter = origins.lookup(type(manager), "__enter__")
-    if type(manager) is contextlib.nullcontext:
-        return True
-    is_test = origins.module_of(manager).startswith(("unittest.case", "numpy"))
-    if isinstance(manager, tf.GradientTape) and not current().journal.is_local(manager):
-        refuse(
-            "eager-only", "This tape was made outside the function, loop or branch that enters it."
-        )
-    return enter is None or is_test or origins.origin_of(enter) is Origin.LIBRARY
-
-
-class _Managed:
-    """A context manager whose two methods are traced."""
-
-    def __init__(self, manager: Any) -> None:
-        self._manager, self._handler = manager, Handler(None, True)
-
-    def __enter__(self) -> Any:
-        entered = calls.call(
-            attributes.class_attribute(type(self._manager), "__enter__"), self._manager
-        )
-        current().handlers.append(self._handler)
-        return entered
-
-    def __exit__(self, kind: Any, error: Any, traceback: types.TracebackType | None) -> bool:
-        current().handlers.remove(self._handler)
-        if kind is not None and not issubclass(kind, Exception):
-            return False  # The trace is given up, and the journal undoes what `__enter__` did.
-        leave = attributes.class_attribute(type(self._manager), "__exit__")
-        swallows = calls.call(leave, self._manager, kind, error, traceback)
-        return kind is not None and TRACING.truth(swallows)
 
 
 TRACING = Tracing()

@@ -58,6 +58,14 @@ def differentiate(method: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
     return result
 
 
+def symbolic_gradients(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """`tf.gradients` cannot see out of a loop, and this one may stand for a Python loop."""
+    trace = current()
+    if trace.loops and trace.is_approximate and not trace.memory.exact:
+        refuse("eager-only", "`tf.gradients` is called in a loop whose length varies.")
+    return foreign.call(function, *args, **kwargs)
+
+
 def _target(value: Any) -> Any:
     """A tape cannot be asked once for each option of a choice, or for each item of a run."""
     value = branches.resolve(value)

@@ -10,11 +10,13 @@ import tensorflow as tf
 from inscope._compat import graphs, tensors
 from inscope._compat.execution import EagerTensor
 from inscope._context import Node, current
-from inscope._tracing import lifting, tensor_arrays
+from inscope._tracing import foreign, lifting, tensor_arrays
 from inscope._values import scalars
 from inscope._values.forms import common_spec
+from inscope._values.standins import pin
 
 _SHAPES_BEFORE_RELAXING = 3
+_MOST_SIZES = 16
 
 
 def lift(node: Node) -> Any:
@@ -37,16 +39,41 @@ def _tensor(node: Node) -> Any:
                 return tensor
     lifting.guard_type(node)
     scalars.guard_dtype(node)
+    may_be_shape = _may_be_a_shape(node)
+    if may_be_shape and trace.memory.fixes_shapes:
+        pin(_value_of(node))
+        with graphs.at_top_of(trace.graph):
+            return tf.constant(example.numpy())
     spec = _spec_for(node, tf.TensorSpec(example.shape, example.dtype))
     scalars.guard_shape(node, spec.shape)
     tensor = trace.feed(node, spec.shape)
-    if not node.is_argument and not spec.shape.is_fully_defined():
+    if may_be_shape or not (node.is_argument or spec.shape.is_fully_defined()):
         trace.mark_relaxed(tensor)
+    trace.may_feed_shapes |= may_be_shape
     if tensors.mask_of(example) is not None:
         tensors.set_mask(
             tensor, lifting.lift(trace.paths.call(tensors.mask_of, node, label="a mask"))
         )
     return tensor
+
+
+def _may_be_a_shape(node: Node) -> bool:
+    """Eagerly, and under `tf.function`, the value of such a tensor makes static shapes known."""
+    tensor = node.example
+    is_small = tensor.shape.num_elements() <= _MOST_SIZES
+    return not node.is_argument and tensor.dtype.is_integer and is_small
+
+
+def _value_of(node: Node) -> Node:
+    return current().paths.call(EagerTensor.numpy, node, label=node.label)
+
+
+def static_value(function: Any, /, tensor: Any, *args: Any, **kwargs: Any) -> Any:
+    """`tf.get_static_value`, which knows a captured tensor although we feed it."""
+    node = current().node_of(tensor)
+    if node is None or node.is_argument or type(node.example) is not EagerTensor:
+        return foreign.call(function, tensor, *args, **kwargs)
+    return lifting.lift(_value_of(node))
 
 
 def _spec_for(node: Node, actual: Any) -> Any:

@@ -39,6 +39,8 @@ class Memory:
     """Weak references to user functions that a library was seen to call."""
     exact: bool = False
     """Whether every number and shape is a constant, because standing in for them failed."""
+    fixes_shapes: bool = False
+    """Whether small integer tensors are constants too, because a shape was made of one."""
     driven: set[types.CodeType] = dataclasses.field(default_factory=set)
     """The generators that a tensor steers."""
     merges_inputs: bool = False
@@ -92,12 +94,15 @@ class Trace:
         self.is_cacheable = True
         self.is_approximate = False
         """Whether a library has met a stand-in or a relaxed shape, which may explain an error."""
+        self.may_feed_shapes = False
         self.unsteady: set[str] = set()
         """The attributes that library code has changed."""
 
         # Where the program is now.
         self.suspended = 0
         self.handlers: list[Handler] = []
+        self.entered_by_name: list[Any] = []
+        """The libraries' context managers that no `with` statement of their own will leave."""
         self.tapes: list[Any] = []
         self.loops: list[Any] = []
         self.open_branches: list[Any] = []
@@ -148,6 +153,11 @@ class Trace:
         """The one tensor that stands for each choice among tensors."""
         self._relaxed: dict[int, Any] = {}
         self.keep_alive: list[Any] = []
+
+    def release(self) -> None:
+        """Lets go of the program's objects now, which cycles would keep until a collection."""
+        for part in (self.paths, self.journal, self.library, self):
+            vars(part).clear()
 
     def site(self) -> Site | None:
         """The innermost line of the user's own code that is running."""
