@@ -18,6 +18,7 @@ from tensorflow.python.ops import (
     cond_v2,
     control_flow_util,
     handle_data_util,
+    op_selector,
     resource_variable_ops,
     while_v2,
 )
@@ -27,6 +28,7 @@ WHILE_LOOP = (while_v2, "while_loop")
 COND = (cond_v2, "cond_v2")
 CASE = (cond_v2, "indexed_case")
 UNUSED_INPUT = (cond_v2, "_create_dummy_input")
+BRANCH_GRADIENT = (cond_v2, "_create_grad_func")
 CONSTANT = (constant_op, "_constant_impl")
 REPLICA_THREAD = mirrored_run._MirroredReplicaThread
 
@@ -161,9 +163,10 @@ def make_barrier(barrier: Any) -> None:
     operations = barrier.graph.get_operations()
     index = operations.index(barrier)
     barrier._add_control_inputs([op for op in operations[:index] if op._is_stateful])
-    behind = {barrier}
+    # A gradient gives a loop new inputs, which are younger than the loop and yet come before it.
+    ahead, behind = set(op_selector.get_backward_walk_ops(barrier, control_inputs=True)), {barrier}
     for op in operations[index + 1 :]:
-        if op.inputs or op._is_stateful:
+        if (op.inputs or op._is_stateful) and op not in ahead:
             if not any(tensor.op in behind for tensor in op.inputs):
                 op._add_control_input(barrier)
             behind.add(op)
@@ -224,6 +227,21 @@ def with_handle_data(stock: Any) -> Any:
         return dummy
 
     return create
+
+
+def with_shapes_captured(stock: Any) -> Any:
+    """In a loop, a sparse gradient's shape is a tensor of the forward body.
+
+    The backward body can capture that, but a branch inside it cannot.
+    """
+
+    def captured(gradient: Any) -> Any:
+        if not isinstance(gradient, tf.IndexedSlices) or gradient.dense_shape is None:
+            return gradient
+        parts = gradient.values, gradient.indices, gradient.dense_shape
+        return tf.IndexedSlices(*map(tf.identity, parts))
+
+    return lambda graph, gradients, name: stock(graph, list(map(captured, gradients)), name)
 
 
 _NEUTRAL = {"AddV2": 0, "Sub": 0, "Mul": 1, "RealDiv": 1}

@@ -25,6 +25,7 @@ from inscope._tracing import (
     prelude,
     pure,
     sequences,
+    sorting,
     sources,
     stacks,
 )
@@ -133,23 +134,6 @@ def _extreme(function: Any, comparison: str) -> Callable[..., Any]:
     return find
 
 
-def _sorted(iterable: Any, *, key: Any = None, reverse: Any = False) -> Any:
-    if (uncertain := mappings.sorted_view(iterable, reverse) if key is None else None) is not None:
-        return uncertain
-    items = consumers.items_of(iterable)
-    keys = items if key is None else [calls.call(key, item) for item in items]
-    if all(type(k) is tuple and k and type(k[0]) in PLAIN for k in keys) and len(
-        {k[0] for k in keys}
-    ) == len(keys):
-        keys = [k[0] for k in keys]  # The rest of each tuple is never compared.
-    order = pure.pinned(pure.call(_order, keys, expressions.truth(reverse)))
-    return sequences.new_list([items[index] for index in order])
-
-
-def _order(keys: list[Any], reverse: bool) -> list[int]:
-    return sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)
-
-
 def _consuming(function: Any) -> Callable[..., Any]:
     """A prelude function that takes all of its first argument."""
     return lambda iterable, *args, **kwargs: calls.call(function, _list(iterable), *args, **kwargs)
@@ -212,9 +196,9 @@ def handlers() -> dict[Any, Callable[..., Any]]:
         max: _extreme(max, "gt"),
         any: prelude_call(prelude.any_of),
         all: prelude_call(prelude.all_of),
-        sorted: _sorted,
-        heapq.nsmallest: lambda n, items, key=None: _sorted(items, key=key)[: max(n, 0)],
-        heapq.nlargest: lambda n, items, key=None: _sorted(items, key=key, reverse=True)[
+        sorted: sorting.sort,
+        heapq.nsmallest: lambda n, items, key=None: sorting.sort(items, key=key)[: max(n, 0)],
+        heapq.nlargest: lambda n, items, key=None: sorting.sort(items, key=key, reverse=True)[
             : max(n, 0)
         ],
         functools.reduce: _reduce,

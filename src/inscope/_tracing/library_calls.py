@@ -133,7 +133,7 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
     "concat": _on_runs(stacks.concat),
     "sparse_concat_v2": _on_runs(stacks.concat),
     "concatenate": _on_runs(stacks.concat),
-    **dict.fromkeys(("vstack", "hstack"), _on_runs(None)),
+    **dict.fromkeys(("vstack", "hstack", "string_join"), _on_runs(None)),
     "add_n": _on_runs(lambda entries, _: stacks.add_n(entries)),
     "accumulate_n": _on_runs(lambda entries, _: stacks.add_n(entries)),
     "map_structure": _map_structure,

@@ -10,13 +10,15 @@ import tensorflow as tf
 
 from inscope._compat import graphs
 from inscope._context import current
-from inscope._tracing import exits, foreign, statements
+from inscope._tracing import exits, expressions, foreign, statements
 from inscope._tracing.branches import Arm, Fork
 from inscope._tracing.loops import Loop, TestWrites, Trips
 from inscope._tracing.trace import Register, Unreachable
 
 
 def cond(pred: Any, true_fn: Any, false_fn: Any, name: str = "cond") -> Any:
+    if isinstance(pred, tf.Tensor) and pred.dtype != tf.bool:
+        pred = expressions.truth(pred).tensor  # Eagerly, any tensor may be the condition.
     return _fork([true_fn, false_fn], lambda fns: graphs.stock_cond(pred, *fns, name=name))
 
 

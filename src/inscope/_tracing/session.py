@@ -60,6 +60,7 @@ PATCHES = [
         _while_tracing(functools.partial(conversion.constant, graphs.stock_constant)),
     ),
     Patch(*graphs.UNUSED_INPUT, graphs.with_handle_data),
+    Patch(*graphs.BRANCH_GRADIENT, graphs.with_shapes_captured),
     Patch(graphs.REPLICA_THREAD, "start", _start_replica),
 ]
 

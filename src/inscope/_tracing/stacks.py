@@ -80,10 +80,24 @@ def reduce_numbers(function: Any, listed: Any) -> Dynamic | None:
         return None
     result = type(function([kind(1), kind(2)]))
     _require_items(entries, ValueError)
-    exact = [
+    return Dynamic(twin(tf.cast(_stack_numbers(entries, kind), scalars.dtype_of(result))), result)
+
+
+def _stack_numbers(entries: Sequence[Any], kind: type) -> Any:
+    exact = (
         e.stacked() if type(e) is Run else scalars.exact_tensor(e, kind)[None] for e in entries
-    ]
-    return Dynamic(twin(tf.cast(tf.concat(exact, 0), scalars.dtype_of(result))), result)
+    )
+    return tf.concat(list(exact), 0)
+
+
+def exact_stack(entries: Sequence[Any]) -> Any:
+    """The stack of tensors, or of numbers of one type with none of their digits lost; or None."""
+    entries = [branches.resolve(entry) for entry in entries]
+    kinds = {_kind_of(entry) for entry in entries}
+    if len(kinds) == 1 and (kind := next(iter(kinds))):
+        return _stack_numbers(entries, kind)
+    dense = [tf.convert_to_tensor(e) if parts.is_dense(e) else e for e in entries]
+    return None if _dtype_of(dense) is None else stack(dense)
 
 
 def _kind_of(entry: Any) -> type | None:

@@ -188,6 +188,11 @@ class Number(Form):
         return [scalars.exact_tensor(value, self.kind)]
 
 
+TUPLE = Recipe(tuple.__new__, (tuple,))
+LONG_TUPLE = Recipe(lambda children: tuple(children[0]), ())
+"""A tuple whose length varies. Its one child is its entries, as those of a list."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Struct(Form):
     recipe: Recipe
@@ -199,7 +204,7 @@ class Struct(Form):
         return [spec for child in self.children for spec in child.specs()]
 
     def matches(self, value: Any) -> bool:
-        parts = parts_of(value)
+        parts = self._parts(value)
         return bool(parts and parts[0] == self.recipe and len(parts[1]) == len(self.children))
 
     def build(self, leaves: Iterator[Any]) -> Any:
@@ -209,8 +214,13 @@ class Struct(Form):
         return value if self.recipe.slots is None else current().made(value)
 
     def leaves_of(self, value: Any) -> list[Any]:
-        parts = parts_of(value)
+        parts = self._parts(value)
         return flatten_all(self.children, parts[1] if parts else [])
+
+    def _parts(self, value: Any) -> tuple[Recipe, list[Any]] | None:
+        if self.recipe == LONG_TUPLE and type(value) is tuple:
+            return LONG_TUPLE, [Entries(value)]
+        return parts_of(value)
 
     def dummies(self) -> list[Any]:
         return [leaf for child in self.children for leaf in child.dummies()]

@@ -16,6 +16,8 @@ from inscope._state import containers
 from inscope._state.slots import Entries
 from inscope._values import choices, scalars
 from inscope._values.forms import (
+    LONG_TUPLE,
+    TUPLE,
     Composite,
     Form,
     Items,
@@ -34,6 +36,8 @@ from inscope._values.standins import Choice, Deferred, Dynamic, Poison
 
 _MOST_STRINGS = 5
 """Past this many different strings in one place, the graph carries the text itself."""
+_MOST_TUPLES = 2
+"""Past this many lengths in one place, a tuple is carried as a list is."""
 
 
 class Shared(Exception):
@@ -74,6 +78,8 @@ class Describer:
         if tensors.is_composite(value) and (symbolic := _symbolic_parts(value)):
             by_value = any(map(self._by_value, symbolic))
             return Composite(tensors.spec_of(value)) if by_value else Same(value)
+        if type(value) is tuple and any(type(e) is Run and self._by_value(e.count) for e in value):
+            return Struct(LONG_TUPLE, (self._entries(Entries(value)),))
         return self._object(value)
 
     def _by_value(self, tensor: Any) -> bool:
@@ -204,7 +210,22 @@ def join(left: Form, right: Form) -> Form:
     texts = [form for form in alternatives if type(form) is Same and type(form.value) is str]
     if len(texts) > _MOST_STRINGS:
         alternatives = _added(alternatives, Number(str))
+    if sum(map(_is_tuple, alternatives)) > _MOST_TUPLES:
+        alternatives = _added(alternatives, _as_long(next(filter(_is_tuple, alternatives))))
     return alternatives[0] if len(alternatives) == 1 else Union(tuple(alternatives))
+
+
+def _is_tuple(form: Form) -> bool:
+    if type(form) is Same:
+        return type(form.value) is tuple
+    return type(form) is Struct and form.recipe in (TUPLE, LONG_TUPLE)
+
+
+def _as_long(form: Form) -> Form:
+    form = loosened(form)
+    if type(form) is Struct and form.recipe == TUPLE:
+        return Struct(LONG_TUPLE, (Items(form.children),))
+    return form
 
 
 def _alternatives(form: Form) -> list[Form]:
@@ -241,6 +262,8 @@ def _merge(left: Form, right: Form) -> Form | None:
     if type(left) is Composite and type(right) is Composite:
         spec = common_spec(left.spec, right.spec)
         return None if spec is None else Composite(spec)
+    if any(type(side) is Struct and side.recipe == LONG_TUPLE for side in (left, right)):
+        left, right = _as_long(left), _as_long(right)
     if type(left) is Struct and type(right) is Struct:
         if left.recipe != right.recipe or len(left.children) != len(right.children):
             return None
