@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from inscope._compat import graphs
 from inscope._context import Abort, current, refuse
+from inscope._state import origins
 from inscope._state.journal import Region
 from inscope._state.slots import Cell, Slot
 from inscope._tracing import access, carrying, exits
@@ -152,7 +153,7 @@ class Loop:
                 slot.identity: (slot, value) for slot, value in self.body.changes()
             }
             if trace.variables_made > variables:
-                self._keep_variables(list(changes.values()))
+                self._keep_variables(list(changes.values()), self.body)
         if self._widen(changes) or self.is_doomed:
             raise _Retry
         if not (self.own or self.is_peeled) and _watches_an_alias(entered, self.body.graph):
@@ -161,14 +162,15 @@ class Loop:
             groups = [item.ending(changes[key][1]) for key, item in self.carried.items()]
         return [*(own or ()), *(leaf for group in groups for leaf in group)]
 
-    def _keep_variables(self, changes: list[tuple[Slot, Any]]) -> None:
+    def _keep_variables(self, changes: list[tuple[Slot, Any]], body: Region) -> None:
         """A variable that only the first trip makes is as good as made before the loop."""
         if self.lasting is not None:
             refuse("variable", "A variable is made on every trip of a tensor loop.")
         self.lasting = [
             (slot, value)
             for slot, value in changes
-            if parts.holds_trackables(value) and not parts.holds_graph_values(value)
+            if any(_is_new_holder(leaf, body) for leaf in parts.leaves_of(value))
+            and not parts.holds_graph_values(value)
         ]
         raise _Retry
 
@@ -183,6 +185,16 @@ class Loop:
             if item.widen(value, describe, self.body):
                 self.carried[key], widened = item, True
         return widened
+
+
+def _is_new_holder(value: Any, body: Region) -> bool:
+    """Whether the body has made `value`, and it is a variable or may hold one."""
+    trace = current()
+    if trace.paths.find(value) is not None or 0 < trace.journal.birth(value) < body.serial:
+        return False
+    # A metric or an optimizer of Keras 3 is no trackable of TensorFlow's.
+    is_of_keras = origins.packages_of(type(value)) & origins.KERAS_PACKAGES
+    return parts.holds_trackables(value) or bool(is_of_keras)
 
 
 def _watches_an_alias(entered: list[tuple[Any, Any]], graph: Any) -> bool:

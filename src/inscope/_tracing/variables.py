@@ -16,9 +16,9 @@ def create(next_creator: Any, **options: Any) -> Any:
     if options.get("experimental_enable_variable_lifting") is False or trace is None:
         return next_creator(**options)
     trace.is_cacheable = False
+    trace.variables_made += 1
     if tf.executing_eagerly():
         return next_creator(**options)
-    trace.variables_made += not trace.suspended
     initial = _initial_value(options)
     known = graphs.evaluate_now(initial) if parts.is_symbolic(initial) else initial
     if known is None and (
