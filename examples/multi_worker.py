@@ -1,14 +1,18 @@
 """Two worker processes train a cell that calls `add_loss`, under MultiWorkerMirroredStrategy.
 
 They talk over loopback. Each must end with the weights that eager training gives in one process.
-The model is written for Keras 2, so from TensorFlow 2.16 on it needs the `keras2` extra.
+
+    python multi_worker.py            # the Keras that TensorFlow has installed
+    python multi_worker.py tf_keras   # Keras 2, from the `keras2` extra
 """
 
 import contextlib
+import importlib
 import json
 import multiprocessing
 import os
 import socket
+import sys
 import threading
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -18,10 +22,7 @@ import tensorflow as tf
 
 import inscope
 
-try:
-    import tf_keras as keras
-except ImportError:
-    import keras
+keras = importlib.import_module(sys.argv[1] if sys.argv[1:] else "keras")
 
 WORKERS, PATIENCE_SECONDS = 2, 200
 
@@ -32,6 +33,10 @@ class QuietCell(keras.layers.Layer):
     def __init__(self):
         super().__init__()
         self.mix = keras.layers.Dense(self.state_size, activation="tanh")
+
+    def build(self, shape):
+        self.mix.build((shape[0], shape[-1] + self.state_size))
+        self.built = True
 
     def call(self, inputs, states):
         state = self.mix(tf.concat([inputs, states[0]], axis=-1))
@@ -48,7 +53,25 @@ class Model(keras.Model):
         return self.head(self.rnn(inputs))
 
 
-def train(strategy, run_eagerly=False):
+def fit_in_own_loop(strategy, model, batches, epochs):
+    """Keras 3's own `fit` fails under this strategy, with or without inscope."""
+
+    def step(x, y):
+        with tf.GradientTape() as tape:
+            error = tf.reduce_mean(tf.square(model(x) - y))
+            loss = (error + tf.add_n(model.losses)) / strategy.num_replicas_in_sync
+        model.optimizer.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
+        return loss
+
+    @tf.function
+    def run_step(batch):
+        return strategy.reduce("SUM", strategy.run(step, batch), axis=None)
+
+    shared = strategy.experimental_distribute_dataset(batches)
+    return [np.mean([run_step(batch) for batch in shared]) for _ in range(epochs)]
+
+
+def train(strategy):
     """Returns the loss of each epoch, and the weights at the end."""
     rng = np.random.default_rng(0)
     x = rng.normal(size=[16, 5, 2]).astype(np.float32)
@@ -57,8 +80,12 @@ def train(strategy, run_eagerly=False):
         model = Model()
         model(x[:1])
         model.set_weights([rng.normal(0, 0.5, weight.shape) for weight in model.weights])
-        model.compile(keras.optimizers.SGD(0.1), "mse", run_eagerly=run_eagerly)
-    return model.fit(batches, epochs=3, verbose=0).history["loss"], model.get_weights()
+        model.compile(keras.optimizers.SGD(0.1), "mse")
+    if keras.__version__.startswith("2."):
+        losses = model.fit(batches, epochs=3, verbose=0).history["loss"]
+    else:
+        losses = fit_in_own_loop(strategy, model, batches, epochs=3)
+    return losses, model.get_weights()
 
 
 def work(index, addresses, results):
@@ -91,7 +118,8 @@ def train_on_workers():
 
 def main():
     results = train_on_workers()
-    losses, weights = train(tf.distribute.get_strategy(), run_eagerly=True)
+    tf.config.run_functions_eagerly(True)
+    losses, weights = train(tf.distribute.get_strategy())
     print("one process, eager:", np.round(losses, 4))
     for index, (worker_losses, worker_weights) in sorted(results.items()):
         print(f"worker {index}, compiled:", np.round(worker_losses, 4))

@@ -95,6 +95,27 @@ def test_steps_share_what_does_not_change():
     assert (ops["Sin"], ops["Exp"]) == (strides.MOST_STEPS + 1, 2)
 
 
+def test_reads_between_two_writes_are_merged():
+    def run(rate, x):
+        before = [x * rate + index for index in range(6)]
+        rate.assign_add(1.0)
+        between = [x * rate + index for index in range(6)]
+        for _ in tf.range(3):
+            rate.assign(rate * rate)
+        return before, between, x * rate + rate
+
+    twin, ours, theirs = compiled(run), tf.Variable(0.1), tf.Variable(0.1)
+    assert_close(twin(ours, floats(2)), run(theirs, floats(2)))
+    assert tuned_ops(twin)["ReadVariableOp"] == 3 + (1 + strides.MOST_STEPS)
+
+
+def test_reads_stay_apart_beside_a_callback():
+    rate = tf.Variable(1.0)
+    twin = compiled(lambda x: (tf.py_function(tf.sin, [x], x.dtype), [x * rate for _ in range(12)]))
+    twin(floats(2))
+    assert tuned_ops(twin)["ReadVariableOp"] == 12
+
+
 def test_seeded_random_op_draws_new_numbers_on_each_trip():
     draw = compiled(lambda n: tf.stack([tf.random.uniform([], seed=1) for _ in tf.range(n)]))
     assert len(set(draw(tf.constant(40)).numpy())) == 40

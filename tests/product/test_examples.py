@@ -76,9 +76,9 @@ def test_variational_rnn(output_of, tmp_path):
     assert (tmp_path / "waves.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.usefixtures("keras2")
-def test_multi_worker(python):
-    output = python(EXAMPLES / "multi_worker.py").stdout
+@pytest.mark.parametrize("package", list(filter(importlib.util.find_spec, ("keras", "tf_keras"))))
+def test_multi_worker(python, package):
+    output = python(EXAMPLES / "multi_worker.py", package).stdout
     assert re.findall(r"worker (\d), compiled", output) == ["0", "1"]
     assert "Each worker has the weights of eager training." in output
 

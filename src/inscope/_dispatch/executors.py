@@ -19,6 +19,7 @@ from inscope._compat import execution, graphs
 
 MOST_ELEMENTS = 8_000
 """Above this mean size of an op's output, running ops side by side is worth its cost."""
+_MOST_REREADS = 8
 _GUESSED_SIZE = 32
 _GUESSED_TRIPS = 50
 _LOOPS = ("While", "StatelessWhile")
@@ -33,9 +34,14 @@ def runner_for(function: Any, options: Any) -> execution.Runner:
     if not options.is_ordinary or execution.strategy_scope() is not None or _has_other_devices():
         return execution.Runner(function)
     runner = execution.Runner(function, _choose(function.graph), _only_reads(function.graph))
-    if any(op.type in _LOOPS for op in function.graph.get_operations()):
+    if _is_worth_tuning(function.graph.get_operations()):
         runner.substitute(_tuning.tuned_definitions(function.name.decode()), _tuning.original_names)
     return runner
+
+
+def _is_worth_tuning(ops: list[Any]) -> bool:
+    read = [id(op.inputs[0]) for op in ops if op.type == "ReadVariableOp"]
+    return len(read) - len(set(read)) > _MOST_REREADS or any(op.type in _LOOPS for op in ops)
 
 
 def _choose(graph: Any) -> str:

@@ -1,8 +1,8 @@
 """A quicker copy of a finished function, for the calls that no tape records.
 
-TensorFlow optimises the ops in a loop but never the loop itself. These passes run after the
-gradients are built, so they see the forward and the backward loop together. They change no
-arithmetic, so the copy's results are the original's.
+TensorFlow's own optimiser keeps all of a loop's variables and trips, and every read of a variable.
+These passes run after the gradients are built, so they see the forward and the backward loop
+together. They change no arithmetic.
 """
 
 from inscope._tuning.passes import original_names, tuned_definitions

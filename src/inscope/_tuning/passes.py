@@ -6,7 +6,7 @@ import itertools
 import re
 from typing import Any
 
-from inscope._tuning import dead_state, functions, strides
+from inscope._tuning import dead_state, functions, reads, strides
 
 _numbers = itertools.count()
 
@@ -16,6 +16,7 @@ def tuned_definitions(name: str) -> list[Any]:
     function = functions.read(name)
     while dead_state.drop(function):
         pass
+    reads.merge(function)
     strides.lengthen(function)
     return functions.write(function, lambda old: f"{old}{strides.MARK}{next(_numbers)}")
 
