@@ -1,7 +1,7 @@
 """Each trip of a tensor loop makes and updates a layer of its own."""
 
-import tensorflow as tf
 import keras
+import tensorflow as tf
 
 MAY_REFUSE = True
 

@@ -2,8 +2,8 @@
 
 import collections
 
-import tensorflow as tf
 import keras
+import tensorflow as tf
 
 meters = collections.defaultdict(keras.metrics.Mean)
 layer = keras.layers.Dense(1, kernel_initializer="ones")
