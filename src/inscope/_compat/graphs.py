@@ -28,7 +28,6 @@ WHILE_LOOP = (while_v2, "while_loop")
 COND = (cond_v2, "cond_v2")
 CASE = (cond_v2, "indexed_case")
 UNUSED_INPUT = (cond_v2, "_create_dummy_input")
-BRANCH_GRADIENT = (cond_v2, "_create_grad_func")
 CONSTANT = (constant_op, "_constant_impl")
 REPLICA_THREAD = mirrored_run._MirroredReplicaThread
 
@@ -227,21 +226,6 @@ def with_handle_data(stock: Any) -> Any:
         return dummy
 
     return create
-
-
-def with_shapes_captured(stock: Any) -> Any:
-    """In a loop, a sparse gradient's shape is a tensor of the forward body.
-
-    The backward body can capture that, but a branch inside it cannot.
-    """
-
-    def captured(gradient: Any) -> Any:
-        if not isinstance(gradient, tf.IndexedSlices) or gradient.dense_shape is None:
-            return gradient
-        parts = gradient.values, gradient.indices, gradient.dense_shape
-        return tf.IndexedSlices(*map(tf.identity, parts))
-
-    return lambda graph, gradients, name: stock(graph, list(map(captured, gradients)), name)
 
 
 _NEUTRAL = {"AddV2": 0, "Sub": 0, "Mul": 1, "RealDiv": 1}

@@ -29,6 +29,7 @@ from inscope._tracing import (
     pure,
     sequences,
     sources,
+    stacks,
     text,
 )
 from inscope._values import arithmetic, choices, parts, scalars
@@ -175,6 +176,8 @@ def _with_choice(name: str, left: Any, right: Any) -> Any:
 
     if name in ("eq", "ne") and all(map(_is_label, [other, *choice.options.values()])):
         return choices.where(choice, apply)
+    if other is None and name not in ("eq", "ne") and stacks.is_convertible(choice):
+        return apply(next(iter(choice.options.values())))  # It raises, as each option would.
     if name not in ("matmul", "imatmul") and (tensor := _like(choice, other)) is not None:
         return apply(tensor)
     return branches.split(choice, apply)

@@ -23,6 +23,7 @@ from inscope._state.origins import Origin
 from inscope._tracing import foreign, switch
 from inscope._tracing.trace import Restart, site_of
 
+_MOST_CALLBACKS = 100
 _SET_UP = keras2.SET_UP | keras3.SET_UP
 _REPORTERS = ("logging", "warnings", "threading", "weakref", "importlib._bootstrap", "_weakrefset")
 
@@ -153,7 +154,8 @@ def _catch(frame: types.FrameType, owner: Any) -> None:
     site = site_of(code, code.co_firstlineno)
     known = [reference() for reference in trace.memory.callbacks]
     fresh = [function for function in found if not any(function is other for other in known)]
-    if not fresh:
+    # A library that compiles new functions each time would start the trace again for ever.
+    if not fresh or len(known) > _MOST_CALLBACKS:
         kind = "outside-iterator" if code.co_flags & inspect.CO_GENERATOR else "no-source"
         refuse(kind, f"A library runs `{code.co_name}`, which could not be rewritten.", site)
     trace.memory.callbacks += map(weakref.ref, fresh)

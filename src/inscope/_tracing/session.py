@@ -13,7 +13,7 @@ from typing import Any
 from inscope._compat import graphs
 from inscope._compat.patches import Patch
 from inscope._context import Abort, current, thread
-from inscope._tracing import conversion, net, operators, raw_control, switch
+from inscope._tracing import backward, conversion, net, operators, raw_control, switch
 from inscope._tracing.library import Library
 from inscope._tracing.trace import Restart, Trace
 
@@ -60,7 +60,7 @@ PATCHES = [
         _while_tracing(functools.partial(conversion.constant, graphs.stock_constant)),
     ),
     Patch(*graphs.UNUSED_INPUT, graphs.with_handle_data),
-    Patch(*graphs.BRANCH_GRADIENT, graphs.with_shapes_captured),
+    *backward.PATCHES,
     Patch(graphs.REPLICA_THREAD, "start", _start_replica),
 ]
 

@@ -10,6 +10,7 @@ from inscope._compat import graphs
 from inscope._context import current, refuse
 from inscope._tracing import branches, conversion, foreign, stacks
 from inscope._values import parts
+from inscope._values.runs import Run
 from inscope._values.standins import Choice
 
 _REGIONS = ("While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase")
@@ -86,6 +87,8 @@ def _region_behind(tensor: Any) -> Any:
 
 def _sources(value: Any) -> list[Any]:
     found = [branches.resolve(leaf) for leaf in parts.leaves_of(value)]
+    if Run in map(type, found):
+        refuse("run-time-list", "A gradient is taken with respect to the items of this list.")
     if Choice in map(type, found):
         refuse("cannot-carry", "A tensor decides what a gradient is taken with respect to.")
     return found

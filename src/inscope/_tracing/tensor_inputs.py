@@ -81,21 +81,22 @@ def _spec_for(node: Node, actual: Any) -> Any:
     trace = current()
     if isinstance(node.spec, tf.TypeSpec):
         return node.spec
-    if not (trace.relaxes_arguments if node.is_argument else not trace.memory.exact):
+    if trace.memory.exact or (node.is_argument and not trace.relaxes_arguments):
         return actual
     enough = 2 if node.is_argument else _SHAPES_BEFORE_RELAXING
     seen = trace.memory.history.values(("spec", node.key), actual, enough)
-    alike = [spec for spec in seen if _is_alike(spec, actual, node.is_argument)]
+    alike = [spec for spec in seen if _is_alike(spec, actual)]
     if len(alike) < enough:
         return actual
     trace.is_approximate = True
     return functools.reduce(lambda a, b: common_spec(a, b) or a, alike, actual)
 
 
-def _is_alike(spec: Any, actual: Any, across_ranks: bool) -> bool:
+def _is_alike(spec: Any, actual: Any) -> bool:
+    """A rank is never relaxed, since programs and libraries take it to be known."""
     if common_spec(spec, actual) is None:
         return False
-    return across_ranks or type(spec) is not tf.TensorSpec or spec.shape.rank == actual.shape.rank
+    return type(spec) is not tf.TensorSpec or spec.shape.rank == actual.shape.rank
 
 
 def _composite(node: Node) -> Any:
