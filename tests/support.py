@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 import inscope
-from inscope._dispatch.function import caller_of
+from inscope._dispatch.caller import caller_of
 
 
 def compiled(function=None, **options):

@@ -11,7 +11,7 @@ from typing import Any
 
 from inscope._compat.functions import Function
 from inscope._dispatch import records
-from inscope._dispatch.function import caller_of
+from inscope._dispatch.caller import caller_of
 from inscope.errors import Site
 
 _MOST_LISTED = 12

@@ -308,3 +308,28 @@ def test_ops_in_a_jit_scope(function):
             return x * 2 + 1 - x
 
     assert run(tf.ones([2])).numpy().tolist() == [2, 2]
+
+
+def test_a_saved_model_holds_nested_calls_and_variable_arguments(function, tmp_path):
+    class Model(tf.Module):
+        @function
+        def total(self, pieces):
+            return tf.add_n(pieces)
+
+        @function
+        def bump(self, variable):
+            pieces = []
+            pieces += [variable + 1, variable + 2]
+            variable.assign(self.total(pieces))
+
+    model, variable = Model(), tf.Variable(5.0)
+    model.bump(tf.Variable(1.0))
+    tf.saved_model.save(model, str(tmp_path))
+    loaded = tf.saved_model.load(str(tmp_path))
+    loaded.bump(variable)
+    assert (variable, loaded.total([tf.constant(1.0), tf.constant(2.0)])) == (13, 3)
+
+
+def test_reduce_retracing_keeps_the_rank(function):
+    rank = function(lambda x: len(x.shape), reduce_retracing=True)
+    assert [rank(tf.ones([2] * count)) for count in (1, 2, 3)] == [1, 2, 3]

@@ -13,7 +13,7 @@ from support import compiled
 
 import inscope
 from inscope._dispatch import caller
-from inscope._dispatch.function import caller_of
+from inscope._dispatch.caller import caller_of
 
 
 def test_a_refused_function_runs_eagerly_with_one_warning_and_one_attempt(capsys):

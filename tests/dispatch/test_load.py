@@ -15,7 +15,7 @@ import tensorflow as tf
 from support import assert_close, compiled
 
 import inscope
-from inscope._dispatch.function import caller_of
+from inscope._dispatch.caller import caller_of
 
 
 def test_eight_threads_share_a_cold_cache_and_read_only_state():

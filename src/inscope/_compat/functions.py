@@ -13,6 +13,8 @@ from tensorflow.python.eager.polymorphic_function import (
     polymorphic_function,
     tf_method_target,
 )
+from tensorflow.python.framework import ops
+from tensorflow.python.ops import resource_variable_ops
 from tensorflow.python.util import tf_decorator
 
 Function: Any = polymorphic_function.Function
@@ -115,6 +117,19 @@ def forget_first_trace(function: Any) -> None:
     if not len(function._function_cache):
         function._variable_creation_config = function._no_variable_creation_config = None
         function._created_variables = None
+
+
+def show_graph(function: Any, concrete: Any) -> None:
+    """Leaves a function's first graph where Keras 2's TensorBoard callback looks for it."""
+    shown = concrete or types.SimpleNamespace(graph=ops.Graph())
+    vars(function).setdefault("_concrete_variable_creation_fn", shown)
+
+
+def spec_of_variable(variable: Any, alias: int) -> Any:
+    """Arguments that are one variable have the same `alias`."""
+    return resource_variable_ops.VariableSpec(
+        variable.shape, variable.dtype, variable.trainable, alias
+    )
 
 
 def is_of_dataset(function: Any) -> bool:

@@ -17,10 +17,13 @@ from inscope._compat import functions
 from inscope._context import thread
 from inscope._dispatch import compiler, records, runtime, signatures
 from inscope._dispatch.entry import Entry, Miss, Refused
-from inscope._tracing import nested, session
-from inscope._tracing.trace import Memory, site_of
+from inscope._state import origins
+from inscope._tracing import calls, nested, session
+from inscope._tracing.trace import Memory, Trace, site_of
 from inscope.errors import CompileError, FallbackWarning, RetraceWarning, Site
 
+ATTRIBUTE = "_inscope_caller"
+"""Where a `tf.function` object keeps its `Caller`."""
 MOST_ENTRIES = 1_024
 """Enough for a function that is called with each variable of a large model in turn."""
 RETRACES_BEFORE_WARNING = 8
@@ -61,6 +64,7 @@ class Caller:
             hasattr(function, "strict")
             or nested.is_managed(self.target, self.instance and self.instance())
         )
+        self.is_users = origins.origin_of(inspect.unwrap(self.target)) is not origins.Origin.LIBRARY
         self.name, self.site = describe(self.target)
         self.record = records.record_for(self.name, self.site) if self.is_managed else None
         self.names = functions.positional_names(self.target)
@@ -140,17 +144,28 @@ class Caller:
         self.record.note_pitfall(miss.site, f"would not see that {miss.label} changed")
         compiled = compiler.compile_call(request, self.shared.memory)
         self.record.note_trace(compiled.trace, cause)
+        if not self.is_users:
+            functions.show_graph(request.function, compiled.function)
         if compiled.refusal is not None:
             self._refusals.append(compiled.refusal)
         elif compiled.error is None:
             self.traces += 1
-            self.signatures.add(compiled.trace, request)
+            self._note_signatures(request, compiled.trace)
             self._count_retrace(cause)
         if compiled.entry is not None:
             self._remember(compiled.entry, is_refusal=compiled.refusal is not None)
             alive = (entry for entry in self.shared.entries if entry.is_alive)
             self.shared.entries = (compiled.entry, *alive)[:_MOST_SHARED]
         return compiled
+
+    def _note_signatures(self, request: compiler.Request, trace: Trace) -> None:
+        shapes = {id(node.example): tensor.shape for node, tensor in trace.inputs.items()}
+        arguments = request.args[request.is_method :], request.kwargs
+        self.signatures.add(request.function, arguments, shapes)
+        for function, owner, arguments in trace.nested_calls:
+            bound = function.__get__(*owner, type(*owner)) if owner else function
+            if calls.is_compiled(bound):
+                caller_of(bound).signatures.add(bound, arguments, {})
 
     def _remember(self, entry: Entry, is_refusal: bool) -> None:
         """The newest entry is tried first, but a graph always comes before a refusal."""
@@ -167,7 +182,8 @@ class Caller:
             )
 
     def _fall_back(self, function: Any, error: CompileError, given: Any, named: Any) -> Any:
-        if is_strict(function) or functions.options_of(function).jit_compile:
+        # Keras 3 turns XLA on by itself where there is a GPU.
+        if is_strict(function) or (self.is_users and functions.options_of(function).jit_compile):
             raise copy.copy(error)
         if not self.shared.has_warned:
             warn(FallbackWarning(f"{error}\n{self.name} runs eagerly instead."), error.site)
@@ -186,6 +202,18 @@ class Caller:
         self.record.eager_calls += 1  # type: ignore[union-attr]
         given, named = runtime.as_arguments((given, named))
         return runtime.as_tensors(self.target(*given, **named))
+
+
+def caller_of(function: Any) -> Caller:
+    caller: Caller | None = vars(function).get(ATTRIBUTE)
+    # Decorators copy a function's attributes to their wrapper, and may replace what it wraps.
+    if (
+        not caller
+        or caller.owner_id != id(function)
+        or caller.python_function is not function.python_function
+    ):
+        caller = vars(function)[ATTRIBUTE] = Caller(function)
+    return caller
 
 
 def _run_first(compiled: compiler.Compiled, request: compiler.Request) -> Any:

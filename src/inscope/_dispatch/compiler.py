@@ -41,6 +41,7 @@ class Compiled:
     """Gives a function that makes the traced call without guards."""
     error: BaseException | None = None
     """The exception that the program raised, to be raised once its earlier effects are done."""
+    function: Any = None
 
     @property
     def refusal(self) -> CompileError | None:
@@ -110,9 +111,8 @@ class _Attempt:
         body = entry.running(source, trace, runner.run, self.ending, self.exits)
         is_reusable = trace.is_cacheable and self.error is None
         cached = entry.checked_entry(source, trace, body) if is_reusable else None
-        return Compiled(
-            trace, cached, functools.partial(entry.single_use, source, trace, body), self.error
-        )
+        once = functools.partial(entry.single_use, source, trace, body)
+        return Compiled(trace, cached, once, self.error, function)
 
     def _body(self) -> list[Any]:
         trace, result = self.trace, None

@@ -14,10 +14,9 @@ from inscope._compat import execution, functions
 from inscope._compat.patches import Patch
 from inscope._context import thread
 from inscope._dispatch import guest
-from inscope._dispatch.caller import Caller, mode
+from inscope._dispatch.caller import ATTRIBUTE, caller_of, mode
 from inscope._tracing import foreign, nested, session, switch
 
-_CALLER = "_inscope_caller"
 _stock = types.SimpleNamespace(
     call=functions.Function.__call__,
     count=functions.Function.experimental_get_tracing_count,
@@ -29,25 +28,13 @@ _flag = functions.run_eagerly_flag
 _is_eager = execution.is_eager
 
 
-def caller_of(function: Any) -> Caller:
-    caller: Caller | None = vars(function).get(_CALLER)
-    # Decorators copy a function's attributes to their wrapper, and may replace what it wraps.
-    if (
-        not caller
-        or caller.owner_id != id(function)
-        or caller.python_function is not function.python_function
-    ):
-        caller = vars(function)[_CALLER] = Caller(function)
-    return caller
-
-
 def _is_ours(function: Any) -> bool:
     return mode.is_enabled or isinstance(function, Compiled)
 
 
 def _call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
     if thread.trace is None and not _flag.RUN_FUNCTIONS_EAGERLY and _is_eager():
-        caller = self.__dict__.get(_CALLER)
+        caller = self.__dict__.get(ATTRIBUTE)
         if caller is None or caller.owner_id != id(self):
             caller = caller_of(self)
         if caller.is_managed and (mode.is_enabled or isinstance(self, Compiled)):
@@ -71,7 +58,7 @@ def _trace_concrete(self: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _tracing_count(self: Any) -> int:
     """How many times the function has been traced."""
-    caller = vars(self).get(_CALLER)
+    caller = vars(self).get(ATTRIBUTE)
     if not caller or not caller.traces:
         return int(_stock.count(self))
     others = [] if self.input_signature is not None else functions.concrete_functions(self)
@@ -80,7 +67,7 @@ def _tracing_count(self: Any) -> int:
 
 def _list_concrete(self: Any) -> Any:
     """What a saved model holds: a concrete function for each signature that has been called."""
-    caller = vars(self).get(_CALLER)
+    caller = vars(self).get(ATTRIBUTE)
     while caller and caller.signatures.calls:
         args, kwargs = caller.signatures.calls.pop(0)
         _trace_concrete(self, *args, **kwargs)
@@ -144,5 +131,5 @@ def compiled(target: Any, strict: bool | None, options: dict[str, Any]) -> Any:
     function = tf.function(target, **options)
     function.__class__ = Compiled if strict is None else Strict if strict else Lenient
     # `tf.function` has copied the attributes of what it wraps.
-    vars(function).pop(_CALLER, None)
+    vars(function).pop(ATTRIBUTE, None)
     return function

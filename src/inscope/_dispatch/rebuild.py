@@ -156,6 +156,10 @@ class Rebuild:
             refuse("run-time-list", "A library has taken this list apart.")
         if type(value) is tuple:
             return tuple_of(map(self._entry, value))
+        if isinstance(value, tf.distribute.DistributedValues) and not isinstance(
+            value, tf.Variable
+        ):
+            return source.call(type(value), self(tuple(value.values)))
         is_new = bool(trace.journal.birth(value))
         if type(value) is np.ndarray:
             return self._once(value, lambda: f"{source.name_for(value.copy())}.copy()")

@@ -10,7 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import functions, tensors
-from inscope._context import PLAIN, Node
+from inscope._context import PLAIN
+from inscope._values.standins import Host
 
 _MOST_SIGNATURES = 64
 
@@ -55,16 +56,14 @@ class Seen:
         signatures = (function.structured_input_signature for function in concrete_functions)
         return sum(_outline(signature) not in self._outlines for signature in signatures)
 
-    def add(self, trace: Any, request: Any) -> None:
-        if len(self.calls) >= _MOST_SIGNATURES or request.function.input_signature is not None:
+    def add(self, function: Any, arguments: tuple[Any, Any], shapes: dict[int, Any]) -> None:
+        """`shapes` has, by their ids, the tensors that were traced with a looser shape."""
+        if len(self.calls) >= _MOST_SIGNATURES or function.input_signature is not None:
             return
-        shapes = {
-            id(node.example): t.shape for node, t in trace.inputs.items() if type(node) is Node
-        }
-        arguments = request.args[request.is_method :], request.kwargs
+        aliases: dict[int, int] = {}
         with contextlib.suppress(_NotSavable, TypeError, ValueError):
             _check_size(arguments)
-            call = tf.nest.map_structure(lambda value: _spec(value, shapes), arguments)
+            call = tf.nest.map_structure(lambda value: _spec(value, shapes, aliases), arguments)
             if not any(repr(call) == repr(other) for other in self.calls):
                 self.calls.append(call)
                 self._outlines.add(_outline(call))
@@ -84,12 +83,14 @@ def _check_size(value: Any) -> None:
             _check_size(item)
 
 
-def _spec(value: Any, shapes: dict[int, Any]) -> Any:
+def _spec(value: Any, shapes: dict[int, Any], aliases: dict[int, int]) -> Any:
+    if type(value) is Host:
+        value = value.example
     if isinstance(value, (tf.Tensor, np.ndarray, np.generic)):
         dtype = tf.as_dtype(value.dtype)
         return tf.TensorSpec(shapes.get(id(value), value.shape), dtype)
     if isinstance(value, tf.Variable):
-        return tf.type_spec_from_value(value)
+        return functions.spec_of_variable(value, aliases.setdefault(id(value), len(aliases)))
     if tensors.is_composite(value):
         return tensors.spec_of(value)
     if type(value) not in PLAIN and not isinstance(value, (tf.DType, tf.TensorShape)):

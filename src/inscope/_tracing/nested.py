@@ -59,6 +59,7 @@ def _reaches_users_code(value: Any, depth: int) -> bool:
 def call_method(function: Any, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
     target, _ = functions.target_of(function)
     if function.input_signature is None and is_managed(target, owner):
+        _note(function, (owner,), args, kwargs)
         return _call(function, functools.partial(calls.call, target, owner), args, kwargs)
     with current().outside():
         bound = function.__get__(owner, type(owner))
@@ -70,10 +71,27 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     instance = reference and reference()
     if not functions.is_plain(function) or not is_managed(target, instance):
         return foreign.call(functools.partial(_call_stock, function), *args, **kwargs)
+    _note(function, (), args, kwargs)
     owner = () if reference is None else (instance,)
     if function.input_signature is not None:
         args, kwargs = foreign.call(functools.partial(functions.bind, function), args, kwargs)
     return _call(function, functools.partial(enter, function, target, *owner), args, kwargs)
+
+
+def _note(function: Any, owner: tuple[Any, ...], args: Any, kwargs: dict[str, Any]) -> None:
+    """A saved model holds the signatures of the calls from other functions too."""
+    trace = current()
+    if not any(map(trace.journal.birth, (function, *owner))):
+        trace.nested_calls.append((function, owner, _snapshot((args, kwargs))))
+
+
+def _snapshot(value: Any, depth: int = 5) -> Any:
+    """The lists and dicts that the call has made are emptied again when it is rolled back."""
+    if not depth or type(value) not in (list, tuple, dict) or current().paths.find(value):
+        return value
+    if type(value) is dict:
+        return {key: _snapshot(item, depth - 1) for key, item in value.items()}
+    return type(value)(_snapshot(item, depth - 1) for item in value)
 
 
 def enter(function: Any, target: Any, /, *args: Any, **kwargs: Any) -> Any:

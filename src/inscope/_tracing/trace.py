@@ -126,6 +126,7 @@ class Trace:
         """The slots whose new value their `tf.Module` must be told of."""
         self.effect_sites: list[Site | None] = []
         self.speakers: dict[Hashable, Any] = {}
+        self.nested_calls: list[tuple[Any, tuple[Any, ...], Any]] = []
         self.variables_made = 0
         self.watched_inputs: set[int] = set()
         self.callbacks: list[Any] = []
