@@ -7,9 +7,10 @@ import traceback
 from collections.abc import Sequence
 from typing import Any
 
+import tensorflow as tf
 from tensorflow.python.eager import backprop_util, imperative_grad
 from tensorflow.python.framework import ops
-from tensorflow.python.ops import cond_v2, gradients_util, while_v2
+from tensorflow.python.ops import cond_v2, gradients_util, handle_data_util, while_v2
 
 TAPE_GRADIENT = (imperative_grad, "imperative_grad")
 LOOP_VARIABLE = (while_v2, "_preprocess_grad")
@@ -41,6 +42,25 @@ def of_inputs(graph: Any, pairs: Sequence[tuple[Any, Any]]) -> list[Any]:
     pairs = [pair for pair in pairs if backprop_util.IsTrainable(pair[0])]
     outputs, given = [output for output, _ in pairs], [gradient for _, gradient in pairs]
     return list(gradients_util._GradientsHelper(outputs, graph.inputs, given, src_graph=graph))
+
+
+def spec_of_variable(handle: Any) -> Any:
+    """Its shape is unknown if `handle` is of anything else."""
+    known = handle_data_util.get_resource_handle_data(handle).shape_and_type
+    if len(known) != 1:
+        return tf.TensorSpec(None)
+    return tf.TensorSpec(tf.TensorShape(known[0].shape), tf.as_dtype(known[0].dtype))
+
+
+def carry(backward_body: Any, captured: Any, next_value: Any) -> None:
+    """Makes a loop variable of a tensor that a backward body has captured."""
+    backward_body.internal_capture_to_output[ops.tensor_id(captured)] = next_value
+
+
+def after_last_trip(found: Sequence[Any], backward_body: Any, next_value: Any) -> Any:
+    """A variable of the backward loop whose other results, each behind an Identity, are `found`."""
+    loop = next(each for each in found if isinstance(each, tf.Tensor)).op.inputs[0].op
+    return loop.outputs[[id(each) for each in backward_body.outputs].index(id(next_value))]
 
 
 def is_from_a_region(error: BaseException) -> bool:

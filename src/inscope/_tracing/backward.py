@@ -7,129 +7,111 @@ None eagerly into zeros, and into NaN where they meet a logged value that has ov
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import gradients, graphs
+from inscope._compat import gradients
 from inscope._compat.patches import Patch
 from inscope._context import current
-from inscope._tracing import exits, switch, untaken
-from inscope._values import parts
+from inscope._tracing import exits, switch, tables
+from inscope._tracing.reach import Reach
+from inscope._tracing.untaken import Flags
 
-_CUTS = ("StopGradient", "ZerosLike", "OnesLike")
 
-
-class Reach:
-    """The tensors that a gradient of the targets may pass through, inside regions too."""
+class Backward:
+    """One gradient that a tape is asked for."""
 
     def __init__(self, targets: Sequence[Any]) -> None:
-        self._tensors: dict[int, Any] = {}
-        self._opened: set[Any] = set()
-        self._fed_by: dict[int, list[Any]] = {}
-        self.flags = untaken.Flags(lambda tensor: id(tensor) in self._tensors)
-        pending = list(filter(parts.is_symbolic, targets))
-        while pending:
-            tensor = pending.pop()
-            if id(tensor) not in self._tensors and _may_have_gradient(tensor):
-                self._tensors[id(tensor)] = tensor
-                pending += self._behind(tensor)
+        self.reach = Reach(targets)
+        self.flags, self.tables = Flags(self.reach), tables.Tables(self.reach)
 
-    def misses(self, tensor: Any) -> bool:
-        """True only where that is certain."""
-        return tensor.graph in self._opened and id(tensor) not in self._tensors
+    def through_op(self, function: Any, op: Any, *given: Any) -> Any:
+        if op.type not in ("While", "StatelessWhile"):
+            return self.flags.backward(function, op, *given)
 
-    def _behind(self, tensor: Any) -> Iterator[Any]:
-        op, index = tensor.op, tensor.value_index
-        if id(tensor) in self._fed_by:
-            yield from self._fed_by[id(tensor)]
-        elif (body := gradients.body_of(op)) is not None:
-            self._open(body, op.inputs, body.outputs)
-            yield from (body.outputs[index], op.inputs[index])
-        elif arms := gradients.arms_of(op):
-            for arm in arms:
-                self._open(arm, op.inputs[1:])
-                yield arm.outputs[index]
-        elif op.type not in _CUTS:
-            yield from graphs.sources_of(tensor)
+        def through_loop(op: Any, *given: Any) -> Any:
+            return self.tables.after_loop(op.outputs[0].op, function(op, *given))
 
-    def _open(self, graph: Any, *feeds: Sequence[Any]) -> None:
-        if graph not in self._opened:
-            self._opened.add(graph)
-            for placeholder, *sources in zip(graph.inputs, *feeds, strict=True):
-                self._fed_by[id(placeholder)] = sources
+        return self.flags.backward(through_loop, op, *given)
 
+    def is_carried(self, next_value: Any) -> bool:
+        """Whether the backward loop has a gradient for this variable of the forward one."""
+        handle = next_value.graph.inputs[_index(next_value.graph.outputs, next_value)]
+        return not (self.reach.misses(next_value) or self.tables.is_table(handle))
 
-def _may_have_gradient(tensor: Any) -> bool:
-    dtype = tensor.dtype
-    return bool(dtype.is_floating or dtype.is_complex or dtype in (tf.variant, tf.resource))
+    def through_body(self, stock: Any, outputs: Any, inputs: Any, given: Any, body: Any) -> Any:
+        handles = list(filter(self.tables.is_table, body.inputs))
+        found = list(map(self.flags.applied, stock(outputs, [*inputs, *handles], given, body)))
+        for handle in reversed(handles):
+            self.tables.collect(handle, found.pop())
+        return found
+
+    def through_arm(self, arm: Any, given: Any) -> Any:
+        pairs = [p for p in zip(arm.outputs, given, strict=True) if not self.reach.misses(p[0])]
+        found = list(map(self.flags.applied, gradients.of_inputs(arm, pairs)))
+        self.flags.note_arm(arm, found)
+        return list(map(self._as_in_other_arms, found, arm.inputs))
+
+    def _as_in_other_arms(self, gradient: Any, source: Any) -> Any:
+        if self.tables.is_table(self.reach.feed_of(source)):
+            return tables.as_rows(gradient, self.reach.feed_of(source))
+        return (
+            tf.convert_to_tensor(gradient) if isinstance(gradient, tf.IndexedSlices) else gradient
+        )
 
 
-def _reach() -> Reach | None:
+def _index(tensors: Sequence[Any], tensor: Any) -> int:
+    return list(map(id, tensors)).index(id(tensor))
+
+
+def _backward() -> Backward | None:
     """Not None while a tape's gradient is being built in this thread's trace."""
-    return current().reach if switch.is_tracing() else None
+    return current().backward if switch.is_tracing() else None
 
 
-def _with_reach(stock: Any) -> Any:
+def _for_tape(stock: Any) -> Any:
     def gradient(tape: Any, targets: Any, *args: Any, **kwargs: Any) -> Any:
         if not switch.is_tracing():
             return stock(tape, targets, *args, **kwargs)
         trace = current()
-        outer, trace.reach = trace.reach, Reach(targets)
+        outer, trace.backward = trace.backward, Backward(targets)
         try:
-            return list(map(trace.reach.flags.applied, stock(tape, targets, *args, **kwargs)))
+            return list(map(trace.backward.flags.applied, stock(tape, targets, *args, **kwargs)))
         except (AssertionError, TypeError, ValueError) as error:
             if gradients.is_from_a_region(error):
                 exits.refuse_error(error)
             raise
         finally:
-            trace.reach = outer
+            trace.backward = outer
 
     return gradient
 
 
 def _for_loop_variable(stock: Any) -> Any:
     def prepare(gradient: Any, next_value: Any, *others: Any) -> Any:
-        is_missed = (reach := _reach()) and reach.misses(next_value)
-        return None if is_missed else stock(gradient, next_value, *others)
+        is_dropped = (backward := _backward()) and not backward.is_carried(next_value)
+        return None if is_dropped else stock(gradient, next_value, *others)
 
     return prepare
 
 
-def _for_arm(stock: Any) -> Any:
-    def differentiate(arm: Any, given: Any) -> Any:
-        if (reach := _reach()) is None:
-            return stock(arm, given)
-        pairs = [pair for pair in zip(arm.outputs, given, strict=True) if not reach.misses(pair[0])]
-        found = list(map(reach.flags.applied, gradients.of_inputs(arm, pairs)))
-        reach.flags.note_arm(arm, found)
-        return list(map(_dense, found, arm.inputs))
-
-    return differentiate
-
-
 def _for_body(stock: Any) -> Any:
-    def differentiate(*args: Any) -> Any:
-        found, reach = stock(*args), _reach()
-        return list(map(reach.flags.applied, found)) if reach else found
+    return lambda *args: b.through_body(stock, *args) if (b := _backward()) else stock(*args)
 
-    return differentiate
+
+def _for_arm(stock: Any) -> Any:
+    return lambda *args: b.through_arm(*args) if (b := _backward()) else stock(*args)
 
 
 def _for_each_op(stock: Any) -> Any:
     def look_up(registry: Any, name: str) -> Any:
         function = stock(registry, name)
-        reach = function and gradients.is_of_gradients(registry) and _reach()
-        return functools.partial(reach.flags.backward, function) if reach else function
+        backward = function and gradients.is_of_gradients(registry) and _backward()
+        return functools.partial(backward.through_op, function) if backward else function
 
     return look_up
-
-
-def _dense(gradient: Any, source: Any) -> Any:
-    """TensorFlow can match a sparse gradient with the other arm's only for a variable."""
-    is_sparse = isinstance(gradient, tf.IndexedSlices) and source.dtype != tf.resource
-    return tf.convert_to_tensor(gradient) if is_sparse else gradient
 
 
 def _with_shapes_captured(stock: Any) -> Any:
@@ -148,7 +130,7 @@ def _with_shapes_captured(stock: Any) -> Any:
 
 
 PATCHES = [
-    Patch(*gradients.TAPE_GRADIENT, _with_reach),
+    Patch(*gradients.TAPE_GRADIENT, _for_tape),
     Patch(*gradients.LOOP_VARIABLE, _for_loop_variable),
     Patch(*gradients.REGISTRY, _for_each_op),
     Patch(*gradients.BODY_GRADIENT, _for_body),

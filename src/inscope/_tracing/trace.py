@@ -104,8 +104,8 @@ class Trace:
         self.entered_by_name: list[Any] = []
         """The libraries' context managers that no `with` statement of their own will leave."""
         self.tapes: list[Any] = []
-        self.reach: Any = None
-        """What the gradient that is being built can pass through."""
+        self.backward: Any = None
+        """The gradient that is being built."""
         self.loops: list[Any] = []
         self.open_branches: list[Any] = []
         self.sink: Any = None

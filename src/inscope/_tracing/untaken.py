@@ -8,17 +8,18 @@ it from op to op, and is applied only where it meets another gradient, or leaves
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from inscope._compat import gradients
+from inscope._tracing.reach import Reach
 
 
 class Flags:
-    def __init__(self, is_reached: Callable[[Any], bool]) -> None:
-        self._is_reached = is_reached
+    def __init__(self, reach: Reach) -> None:
+        self._reach = reach
         self._flags: dict[int, tuple[Any, Any]] = {}
         self._unused: dict[Any, list[bool]] = {}
         self._conditions: dict[tuple[Any, ...], Any] = {}
@@ -52,7 +53,7 @@ class Flags:
         return [
             pair
             for pair, output in zip(pairs, outputs, strict=False)
-            if pair[0] is not None and (output is None or self._is_reached(output))
+            if pair[0] is not None and (output is None or output in self._reach)
         ]
 
     def _of_branch(self, op: Any, found: Sequence[Any], flag: Any) -> list[Any]:
