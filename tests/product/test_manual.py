@@ -77,6 +77,7 @@ def test_readme_links_to_every_page_and_to_nothing_missing():
 def test_stated_limits_are_those_in_the_source():
     from inscope._dispatch import caller, executors
     from inscope._tracing import branches, statements
+    from inscope._tuning import strides
 
     limits = {
         "Depth of a tensor branch inside itself": branches.RECURSION_LIMIT,
@@ -86,7 +87,9 @@ def test_stated_limits_are_those_in_the_source():
         "Cached traces of a function": caller.MOST_ENTRIES,
         "Traces for one cause": caller.RETRACES_BEFORE_WARNING,
         "Refused traces of a function": caller._MOST_REFUSALS,
-        "single-threaded executor": executors.MOST_ELEMENTS,
+        "op's output, for the single-threaded executor": executors.MOST_ELEMENTS,
+        "outside loops, for the single-threaded executor": executors.MOST_OPS,
+        "Steps in one trip of a tuned loop": strides.MOST_STEPS,
     }
     for what, limit in limits.items():
         assert f"{what} | {limit:,} |" in text_of(DOCS / "reference.md")

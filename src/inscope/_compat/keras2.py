@@ -40,6 +40,10 @@ class Names:
             vars(layer)["add_loss"],
             nadam.update_step,
         ]
+        self.fixed_classes = (
+            importlib.import_module(f"{package}.src.engine.node").Node,
+            importlib.import_module(f"{package}.src.utils.layer_utils").CallFunctionSpec,
+        )
         self.step_losses = layer, "_eager_losses"
         self.clear_losses = layer, "_clear_losses"
         cell = importlib.import_module(f"{package}.src.layers.rnn.dropout_rnn_cell_mixin")

@@ -19,6 +19,8 @@ from inscope._compat import execution, graphs
 
 MOST_ELEMENTS = 8_000
 """Above this mean size of an op's output, running ops side by side is worth its cost."""
+MOST_OPS = 1_000
+"""And so it is with more ops than this, unless most of the work is in loops."""
 _MOST_REREADS = 8
 _GUESSED_SIZE = 32
 _GUESSED_TRIPS = 50
@@ -45,13 +47,14 @@ def _is_worth_tuning(ops: list[Any]) -> bool:
 
 
 def _choose(graph: Any) -> str:
-    count = elements = 0
-    for op, weight in _weighted_ops(graph, 1):
-        if op is None or not _is_safe(op):
-            return ""
-        count += weight
-        elements += weight * sum(map(_size, op.outputs))
-    return execution.SINGLE_THREADED if elements <= MOST_ELEMENTS * count else ""
+    weighted = list(_weighted_ops(graph, 1))
+    if not all(op is not None and _is_safe(op) for op, _ in weighted):
+        return ""
+    count = sum(weight for _, weight in weighted)
+    elements = sum(weight * sum(map(_size, op.outputs)) for op, weight in weighted)
+    outside_loops = sum(weight == 1 for _, weight in weighted)
+    is_long = outside_loops > max(MOST_OPS, count - outside_loops)
+    return "" if is_long or elements > MOST_ELEMENTS * count else execution.SINGLE_THREADED
 
 
 def _only_reads(graph: Any) -> bool:

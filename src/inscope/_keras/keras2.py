@@ -34,6 +34,7 @@ def extension(package: str) -> Extension:
             *(patch for kind in _MASKS for patch in _mask_patches(names.cell, kind)),
         ),
         bookkeeping=keras2.BOOKKEEPING,
+        fixed=names.fixed_classes,
         scratch=keras2.SCRATCH,
         ambient=names.ambient,
     )

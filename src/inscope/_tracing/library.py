@@ -31,6 +31,8 @@ class Extension:
     patches: tuple[Any, ...] = ()
     bookkeeping: frozenset[str] = frozenset()
     """Attributes that change without changing any result."""
+    fixed: tuple[type, ...] = ()
+    """Its classes whose instances do not change once they are made."""
     scratch: frozenset[str] = frozenset()
     """Attributes that the library sets afresh on each call."""
     ambient: Callable[[], Any] | None = None
@@ -240,7 +242,9 @@ class Library:
         ignored = self._bookkeeping()
         names = {key: _names_in(code) - ignored for key, code in self._codes.items()}
         everywhere = frozenset().union(*names.values())
-        rows = [self._row(adopted, names, everywhere) for adopted in self._old()]
+        fixed = {cls for extension in self._installed for cls in extension.fixed}
+        guarded = (adopted for adopted in self._old() if type(adopted.owner) not in fixed)
+        rows = [self._row(adopted, names, everywhere) for adopted in guarded]
         rows = [row for row in rows if row.is_needed or _is_plain_module(row.owner())]
         if rows:
             guard = settings.Settings(rows)
@@ -260,7 +264,7 @@ class Library:
     def _steady(self, adopted: _Adopted, names: Any, own: set[str]) -> dict[str, bool]:
         """The attributes to guard, and whether by content. The operators have guarded the rest."""
         trace, namespace, steady = current(), vars(adopted.owner), {}
-        for name in names:
+        for name in sorted(names, key=str):
             value, identity = adopted.before[name], Item(namespace, name).identity
             if identity in trace.write_sites or (identity in trace.read_sites and name not in own):
                 continue

@@ -19,6 +19,8 @@ from inscope._values import parts
 from inscope._values.lattice import Describer
 
 _MOST_ATTEMPTS = 24
+_MOST_ATTEMPTS_WITH_VARIABLES = 4
+"""More than one, since a later attempt may reach a layer or an optimizer that the first did not."""
 
 
 class _Retry(BaseException):
@@ -59,7 +61,8 @@ class Loop:
     is_doomed: bool = False
     is_peeled: bool = False
     declared_bound: int | None = None
-    lasting: list[tuple[Slot, Any]] | None = None
+    attempts_with_variables: int = 0
+    lasting: list[tuple[Slot, Any]] = dataclasses.field(default_factory=list)
     """The writes that stored variables which the body made."""
     body: Region | None = None
 
@@ -86,7 +89,7 @@ class Loop:
             try:
                 return self._attempt()
             except _Retry:
-                for slot, value in self.lasting or ():
+                for slot, value in self.lasting:
                     trace.journal.write(slot, value)
             except (Abort, Exception):
                 if not self.is_doomed:
@@ -164,7 +167,8 @@ class Loop:
 
     def _keep_variables(self, changes: list[tuple[Slot, Any]], body: Region) -> None:
         """A variable that only the first trip makes is as good as made before the loop."""
-        if self.lasting is not None:
+        self.attempts_with_variables += 1
+        if self.attempts_with_variables > _MOST_ATTEMPTS_WITH_VARIABLES:
             refuse("variable", "A variable is made on every trip of a tensor loop.")
         self.lasting = [
             (slot, value)
