@@ -1,7 +1,7 @@
 """Stores under a key or index that differs on each call, such as `history[step] = loss`.
 
 They are left to the entry, in order. A read in the meantime guards only whether its key equals
-each of theirs. Any other use of the container ties the trace to this call's keys.
+each of theirs. Any other use of a dict, or of a list of objects, ties the trace to these keys.
 """
 
 from __future__ import annotations
@@ -9,9 +9,13 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+import tensorflow as tf
+
+from inscope._compat import graphs
 from inscope._context import MISSING, current
-from inscope._state.slots import Content, Item
-from inscope._tracing import access, expressions, lifting, old_items, pure
+from inscope._state.slots import Content, Item, Slot
+from inscope._tracing import access, expressions, lifting, old_items, old_runs, pure
+from inscope._values import scalars
 from inscope._values.standins import Host
 
 
@@ -90,17 +94,35 @@ def settle(container: Any) -> None:
     """Carries out the waiting stores, as of the top of the call."""
     trace = current()
     _, stores = trace.pending_stores.pop(id(container), (None, ()))
-    root = trace.journal.regions[0]
+    if stores and isinstance(container, list):
+        _write_at_top(Content(container), _list_after(container, stores))
+        return
     for key, value in stores:
-        slot: Item | Content = Item(container, pure.pinned(key))
-        if isinstance(container, list):
-            old, slot = old_items.OldItems.of(container), Content(container)
-            assert old is not None
-            listed = list(slot.get() if slot.identity in root.before else old.each())
+        slot = Item(container, pure.pinned(key))
+        if value is MISSING:
+            trace.journal.regions[0].note_deletion(slot)
+        _write_at_top(slot, value)
+
+
+def _write_at_top(slot: Slot, value: Any) -> None:
+    trace = current()
+    trace.journal.regions[0].before.setdefault(slot.identity, (slot, slot.get()))
+    trace.write_counts[id(slot.owner)] += 1
+    slot.set(value)
+
+
+def _list_after(container: list[Any], stores: list[tuple[Any, Any]]) -> list[Any]:
+    """A list of plain data is stored into by the graph, so that any index serves."""
+    trace, old = current(), old_items.OldItems.of(container)
+    assert old is not None
+    run = old_runs.lift_to_hold(old.node, old.items, [value for _, value in stores])
+    if run is None:
+        listed = list(old.each())
+        for key, value in stores:
             listed[pure.pinned(key)] = value
-            value = listed
-        elif value is MISSING:
-            root.note_deletion(Item(container, slot.key))
-        root.before.setdefault(slot.identity, (slot, slot.get()))
-        trace.write_counts[id(container)] += 1
-        slot.set(value)
+        return listed
+    trace.note_read(container, old.node)
+    with graphs.at_top_of(trace.graph), trace.selecting():
+        for key, value in stores:
+            run = run.with_item(scalars.to_tensor(key, tf.int32), value)
+    return [run]

@@ -13,6 +13,7 @@ from inscope._compat.execution import EagerTensor, to_eager
 from inscope._context import Node, current
 from inscope._state.slots import Content
 from inscope._values import forms, parts, scalars
+from inscope._values.lattice import Describer, join
 from inscope._values.runs import Run
 
 LENGTHS_BEFORE_LIFTING = 4
@@ -25,6 +26,23 @@ def lift_if_varying(node: Node, items: Sequence[Any]) -> Run | None:
         return None
     form = _common_form(items, depth=3)
     return None if form is None or not form.specs() else _as_run(node, items, form)
+
+
+def lift_to_hold(node: Node, items: Sequence[Any], values: Sequence[Any]) -> Run | None:
+    """The items as a run into which `values` fit, if copies of them are as good as they are."""
+    if current().memory.exact or graphs.in_xla():
+        return None
+    form = _common_form(items, depth=3)
+    if form is None or not form.specs() or not _is_immutable(form):
+        return None
+    fits = all(join(form, Describer(loose=True)(value)) == form for value in values)
+    return _as_run(node, items, form) if fits else None
+
+
+def _is_immutable(form: forms.Form) -> bool:
+    if type(form) is not forms.Struct:
+        return True
+    return form.recipe.slots is None and all(map(_is_immutable, form.children))
 
 
 def _common_form(items: Sequence[Any], depth: int) -> forms.Form | None:

@@ -76,6 +76,8 @@ def set_item(owner: Any, key: Any, value: Any) -> None:
         calls.call(method, *arguments)
     elif mappings.is_mapping(owner):
         mappings.store(owner, key, value)
+    elif type(key) is Choice:
+        branches.split(key, lambda option: set_item(owner, option, value))
     elif sequences.is_sequence(owner) and not isinstance(owner, tuple):
         list_methods.store(owner, key, value)
     elif arrays.is_array(owner):
