@@ -76,6 +76,44 @@ def test_a_tape_outside_sees_no_link_between_two_results_of_one_call():
     assert link(compiled(both)) is None
 
 
+@pytest.mark.parametrize("tape_is", ["outside", "persistent"])
+def test_some_tapes_send_zeros_back_through_what_is_only_logged(tape_is):
+    weight, probe, table = tf.Variable(50.0), tf.Variable(1.0), tf.Variable([1.0, 2.0])
+
+    def loop(steps):
+        total, log = 0.0, []
+        for _ in tf.range(steps):
+            log.append(tf.exp(2 * weight) + probe)
+            total += weight + tf.gather(table, 0)
+        return total, tf.stack(log)
+
+    def gradients(steps, loop=loop):
+        with tf.GradientTape(persistent=tape_is == "persistent") as tape:
+            total, _ = loop(steps)
+        return tape.gradient(total, [weight, probe, table])
+
+    steps = tf.constant(2)
+    eager = gradients(steps)
+    assert (eager[0], eager[1], type(eager[2])) == (2, None, tf.IndexedSlices)
+    found = gradients(steps, compiled(loop)) if tape_is == "outside" else compiled(gradients)(steps)
+    assert tf.math.is_nan(found[0]) and found[1] == 0 and isinstance(found[2], tf.Tensor)
+
+
+def test_an_infinite_value_that_a_later_trip_drops_gives_a_nan_gradient():
+    weight = tf.Variable(0.5)
+
+    def gradient(values):
+        with tf.GradientTape() as tape:
+            last = 0.0
+            for value in values:
+                last = tf.math.log(weight * value)
+        return tape.gradient(last, weight)
+
+    values = tf.constant([0.0, 1.0])
+    assert gradient(values) == 2
+    assert tf.math.is_nan(compiled(gradient)(values))
+
+
 def test_an_empty_stack_that_is_used_further_has_the_shape_of_its_items():
     def rank_of_stack(trips):
         return tf.rank(tf.stack([tf.ones(2) for _ in tf.range(trips)]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import operator
 import random
 import re
@@ -78,20 +79,28 @@ def _run_op(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     try:
         with contextlib.suppress(Exception):
             return function(*args, **kwargs)
-        with contextlib.suppress(Exception):
-            given, named = tf.nest.map_structure(_whole_as_tensor, (args, kwargs))
-            return function(*given, **named)
+        for dtypes in _dtypes_to_try(args):
+            with contextlib.suppress(Exception):
+                convert = functools.partial(_as_tensor, dtypes)
+                given, named = tf.nest.map_structure(convert, (args, kwargs))
+                return function(*given, **named)
     finally:
         trace.withholds_hosts = withheld
     return run(function, *args, **kwargs)
 
 
-def _whole_as_tensor(value: Any) -> Any:
-    return (
-        tf.convert_to_tensor(value)
-        if is_stand_in(value) and scalars.kind_of(value) is int
-        else value
-    )
+def _dtypes_to_try(args: Any) -> list[dict[Any, Any]]:
+    """By Python type. A float takes the dtype of the op's tensors, if they leave no doubt."""
+    met = {leaf.dtype for leaf in parts.leaves_of(args) if parts.is_tensor(leaf)}
+    floating = [dtype for dtype in met if dtype.is_floating or dtype.is_complex]
+    if floating not in ([tf.float32], [tf.float64]):
+        return [{int: None}]
+    return [{int: None}, {int: None, float: floating[0]}]
+
+
+def _as_tensor(dtypes: dict[Any, Any], value: Any) -> Any:
+    kind = scalars.kind_of(value) if is_stand_in(value) else None
+    return tf.convert_to_tensor(value, dtypes[kind]) if kind in dtypes else value
 
 
 def run(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

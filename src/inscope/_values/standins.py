@@ -35,7 +35,7 @@ class NeedsValue(TypeError):
 
 
 class StandIn:
-    __array_ufunc__ = None  # Makes NumPy leave `array * stand_in` to the stand-in.
+    __array_ufunc__: Any = None  # Makes NumPy leave `array * stand_in` to the stand-in.
 
     def concrete(self) -> Any:
         """The Python value, for code that cannot do without it."""
@@ -127,6 +127,15 @@ class Host(StandIn):
                 raise NeedsValue("This number differs from call to call.")
             pin(self.node)
         return self.node.example
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        """A library that tests a setting with NumPy gets a guard on the answer alone."""
+        if thread.trace is None:
+            values = (each.example if type(each) is Host else each for each in inputs)
+            return getattr(ufunc, method)(*values, **kwargs)
+        if method != "__call__" or kwargs:
+            return NotImplemented
+        return current().operators.callee(ufunc)(*inputs)
 
     def __getattr__(self, name: str) -> Any:
         if name == "dtype" and type(self.example) in (int, float):
