@@ -55,7 +55,7 @@ def _recurrent_model(keras, carries_loss, unroll):
     return Model()
 
 
-def _ordinary(keras, depth, mode):
+def ordinary(keras, depth, mode):
     start = keras.initializers.Identity()
     layers = [keras.layers.Dense(UNITS, "tanh", kernel_initializer=start) for _ in range(depth)]
     model = keras.Sequential([keras.Input((UNITS,)), *layers])
@@ -81,7 +81,7 @@ def _training(model, keras, shape, mode):
     return step
 
 
-def _recurrent(keras, mode):
+def recurrent(keras, mode):
     model = _recurrent_model(keras, carries_loss=mode == BASELINE, unroll=mode == "unrolled")
     return _training(model, keras, (BATCH, STEPS, UNITS), mode)
 
@@ -91,8 +91,8 @@ def workloads():
         keras = importlib.import_module(package)
         name = "Keras 2" if keras.__version__.startswith("2") else "Keras 3"
         modes = (BASELINE, "inscope", "eager", "unrolled")
-        cells = {mode: functools.partial(_recurrent, keras, mode) for mode in modes}
+        cells = {mode: functools.partial(recurrent, keras, mode) for mode in modes}
         yield Workload(f"cell with add_loss, {name}", cells, 0.95)
         for depth in (10, 200):
-            plain = {mode: functools.partial(_ordinary, keras, depth, mode) for mode in modes[:2]}
+            plain = {mode: functools.partial(ordinary, keras, depth, mode) for mode in modes[:2]}
             yield Workload(f"ordinary {depth}-layer model, {name}", plain, 1.02)

@@ -17,6 +17,7 @@ import layers
 import loops
 import programs
 import scaling
+import techniques
 import tf1
 
 
@@ -91,7 +92,7 @@ def main():
     if options.chart:
         _draw(ratios, options.chart)
     if not options.only:
-        for module in (scaling, programs):
+        for module in (techniques, scaling, programs):
             print("\n| Measure | Result |\n|---|---|")
             for name, result in module.measurements():
                 print(f"| {name} | {result} |", flush=True)
