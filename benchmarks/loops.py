@@ -99,7 +99,7 @@ def decode_by_hand(kernel, x, steps):
     return tokens.stack()
 
 
-def _decoding(function):
+def decoding(function):
     kernel, start = _random([2 * WIDTH, WIDTH], 1, 0.1), _random([BATCH, WIDTH], 2)
     return functools.partial(function, kernel, start, tf.constant(100))
 
@@ -132,8 +132,8 @@ def workloads():
         contenders = _contenders(reads_last, reads_last_by_hand, steps, layers=1)
         yield Workload(f"loop that reads outs[-1], {steps:,} steps", contenders, rounds=10)
     decoders = {
-        BASELINE: lambda: _decoding(tf.function(decode_by_hand)),
-        "inscope": lambda: _decoding(inscope.function(decode, strict=True)),
-        "eager": lambda: _decoding(decode),
+        BASELINE: lambda: decoding(tf.function(decode_by_hand)),
+        "inscope": lambda: decoding(inscope.function(decode, strict=True)),
+        "eager": lambda: decoding(decode),
     }
     yield Workload("decoding with a growing cache", decoders)

@@ -80,8 +80,10 @@ def _pairs():
     cell = varied(layers.recurrent, keras, "inscope")
     deep = varied(layers.ordinary, keras, 200, "inscope")
     return {
-        "the single-threaded executor; cell": _switched(
-            cell, "_dispatch.executors._choose", lambda _: ""
+        "the single-threaded executor; decoding": _switched(
+            lambda: loops.decoding(_compiled(loops.decode)),
+            "_dispatch.executors._choose",
+            lambda _: "",
         ),
         "dropping state that nothing reads; cell": _switched(cell, "_tuning.dead_state.drop"),
         "several steps in a trip; cell": _switched(cell, "_tuning.strides.lengthen"),

@@ -29,6 +29,10 @@ def body_of(op: Any) -> Any:
     return getattr(op, "_body_graph", None)
 
 
+def is_backward(loop: Any) -> bool:
+    return isinstance(body_of(loop), while_v2._WhileBodyGradFuncGraph)
+
+
 def arms_of(op: Any) -> list[Any]:
     """Empty for an op that is no branch, or that was loaded rather than traced."""
     if hasattr(op, "_true_graph"):

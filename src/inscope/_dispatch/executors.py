@@ -15,7 +15,7 @@ from typing import Any
 import tensorflow as tf
 
 from inscope import _tuning
-from inscope._compat import execution, graphs
+from inscope._compat import execution, gradients, graphs
 
 MOST_ELEMENTS = 8_000
 """Above this mean size of an op's output, running ops side by side is worth its cost."""
@@ -47,6 +47,9 @@ def _is_worth_tuning(ops: list[Any]) -> bool:
 
 
 def _choose(graph: Any) -> str:
+    # A backward loop computes its weights' gradients beside the chain from trip to trip.
+    if any(op.type in _LOOPS and gradients.is_backward(op) for op in graph.get_operations()):
+        return ""
     weighted = list(_weighted_ops(graph, 1))
     if not all(op is not None and _is_safe(op) for op, _ in weighted):
         return ""

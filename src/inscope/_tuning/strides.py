@@ -15,7 +15,8 @@ import tensorflow as tf
 from inscope._tuning import counting
 from inscope._tuning.functions import Function, Loop, is_stateful, loop_output, producer
 
-MOST_STEPS = 8
+MOST_STEPS = 4
+"""Twice as many gain a twentieth more, and cost the first call a fifth."""
 MOST_NODES = 600
 """TensorFlow optimises the longer body during the first call, which must stay short."""
 MARK = "__tuned"
