@@ -38,6 +38,7 @@ from inscope._tracing import (
     sources,
     subscripts,
     text,
+    views,
 )
 from inscope._tracing.trace import Handler
 from inscope._values import arithmetic, choices, parts, scalars
@@ -66,7 +67,7 @@ def _len(value: Any) -> Any:
         return members.size_of(value, 0)
     if method := attributes.special(value, "__len__"):
         return calls.call(method)
-    if mappings.is_mapping(value) or type(value) in mappings.VIEWS:
+    if mappings.is_mapping(value) or type(value) in views.VIEWS:
         return mappings.length(value)
     if sequences.is_sequence(value) or isinstance(value, set):
         return sequences.length(value)

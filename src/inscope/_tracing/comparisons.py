@@ -22,6 +22,7 @@ from inscope._tracing import (
     pure,
     sequences,
     set_members,
+    views,
 )
 from inscope._values import arithmetic, choices, parts, scalars
 from inscope._values.runs import has_markers
@@ -131,7 +132,9 @@ def _all_plain(container: Any, item: Any) -> bool:
     if type(item) not in PLAIN and type(item) is not Host:
         return False
     is_table = type(container) in (range, frozenset) or _is_constant(container)
-    return is_table or (type(container) in mappings.VIEWS and _is_constant(tuple(container)))
+    if type(container) in views.VIEWS and not views.uncertain_view(container):
+        return _is_constant(tuple(views.as_of_now(container)))
+    return is_table
 
 
 def _in_set(container: Any, item: Any) -> Any:

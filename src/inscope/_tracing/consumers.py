@@ -17,10 +17,10 @@ from inscope._tracing import (
     indexing,
     iteration,
     iterators,
-    mappings,
     prelude,
     sequences,
     sources,
+    views,
 )
 from inscope._values import choices
 from inscope._values.runs import has_markers
@@ -103,14 +103,14 @@ def is_tensor_loop(value: Any) -> bool:
     if type(value) is sources.Cursor:
         return type(value.source) not in (sources.Counter, type(None))
     return issubclass(type(value), iteration.STREAMS) or (
-        iteration.is_dynamic(value) and type(value) not in (Choice, *mappings.VIEWS, dict)
+        iteration.is_dynamic(value) and type(value) not in (Choice, *views.VIEWS, dict)
     )
 
 
 def _static_source(value: Any) -> sources.Source:
     if type(value) is range:
         return sources.Range(value.start, value.stop, value.step)
-    if type(value) not in mappings.VIEWS and iterators.is_native(value):
+    if type(value) not in views.VIEWS and iterators.is_native(value):
         listed = list(itertools.islice(iteration.iterate(value), sources.MOST_UNROLLED))
         iterators.spoil(value)
         return sources.Listed(listed)

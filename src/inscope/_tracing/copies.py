@@ -24,6 +24,7 @@ from inscope._tracing import (
     mappings,
     sequences,
     sources,
+    views,
 )
 from inscope._values import choices, parts
 from inscope._values.standins import Choice, Host, is_stand_in
@@ -117,13 +118,9 @@ def frozen(value: Any, memo: dict[int, Any] | None = None) -> Any:
         return Host(value.node, steady=value.steady)
     if cls is slice:
         return slice(*(frozen(part, memo) for part in (value.start, value.stop, value.step)))
-    if (
-        cls in mappings.VIEWS
-        and cls.__name__.endswith("keys")
-        and not mappings.uncertain_view(value)
-    ):
-        return value
-    if cls in mappings.VIEWS or cls in (sources.Range, sources.Cursor, types.GeneratorType):
+    if cls in views.VIEWS and cls.__name__.endswith("keys") and not views.uncertain_view(value):
+        return views.as_of_now(value)
+    if cls in views.VIEWS or cls in (sources.Range, sources.Cursor, types.GeneratorType):
         return frozen(sequences.new_list(consumers.entries_of(value)), memo)
     if issubclass(cls, tf.Variable) or (parts.is_dense(value) and not issubclass(cls, tf.Tensor)):
         return tf.convert_to_tensor(value)

@@ -31,6 +31,7 @@ from inscope._tracing import (
     sources,
     stacks,
     text,
+    views,
 )
 from inscope._values import arithmetic, choices, parts, scalars
 from inscope._values.runs import Marker
@@ -84,7 +85,7 @@ def _of_object(value: Any) -> Any:
     for name in ("__bool__", "__len__"):
         if method := attributes.special(value, name):
             return truth(calls.call(method))
-    if mappings.is_mapping(value) or type(value) in mappings.VIEWS:
+    if mappings.is_mapping(value) or type(value) in views.VIEWS:
         return truth(mappings.length(value))
     if sequences.is_sequence(value) or isinstance(value, set):
         return sequences.truth(value)

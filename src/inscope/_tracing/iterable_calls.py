@@ -28,6 +28,7 @@ from inscope._tracing import (
     sorting,
     sources,
     stacks,
+    views,
 )
 from inscope._values import parts, scalars
 from inscope._values.runs import Run, has_markers
@@ -64,7 +65,7 @@ def _unzip(rows: Any) -> Any:
 
 
 def _enumerate(iterable: Any, start: Any = 0) -> Any:
-    if type(iterable) is types.GeneratorType or mappings.uncertain_view(iterable) is not None:
+    if type(iterable) is types.GeneratorType or views.uncertain_view(iterable) is not None:
         return calls.call(prelude.enumerated, iterable, start)
     return _zip(_count(start), iterable)
 

@@ -28,6 +28,7 @@ from inscope._tracing import (
     pure,
     sequences,
     sources,
+    views,
 )
 from inscope._values import parts
 from inscope._values.runs import Marker, Run, has_markers
@@ -36,7 +37,7 @@ from inscope._values.standins import Choice, Deferred, Host, is_stand_in
 DATASETS = (tf.data.Dataset, *tensors.DISTRIBUTED_DATASETS)
 STREAMS = (tf.data.Iterator, tensors.DISTRIBUTED_ITERATOR)
 _MOST_CHANGES = 500
-_CONSTANT: tuple[type, ...] = (*PLAIN, frozenset, np.ndarray, tf.TensorShape, *mappings.VIEWS)
+_CONSTANT: tuple[type, ...] = (*PLAIN, frozenset, np.ndarray, tf.TensorShape)
 
 
 def is_listed(value: Any) -> bool:
@@ -68,7 +69,7 @@ def source_of(value: Any) -> sources.Source | None:
 @contextlib.contextmanager
 def pieces(iterable: Any) -> Iterator[Sequence[Any]]:
     """What a `for` runs over in turn: ranges, iterators and sources."""
-    if (uncertain := mappings.uncertain_view(iterable)) is not None:
+    if (uncertain := views.uncertain_view(iterable)) is not None:
         yield [sources.MaybePresent(uncertain)]
         return
     if not (is_listed(iterable) and has_markers(listed := sequences.opened(iterable))):
@@ -98,7 +99,7 @@ def iterate(value: Any) -> Iterator[Any]:
     """A Python iterator. It refuses, when it is advanced, items that only the graph can count."""
     trace, value = current(), branches.resolve(value)
     cls = type(value)
-    if issubclass(cls, _CONSTANT) and cls not in mappings.VIEWS:
+    if issubclass(cls, _CONSTANT):
         return trace.made(iter(value))  # type: ignore[no-any-return]
     if issubclass(cls, Marker):
         value.refuse_use()
@@ -110,8 +111,8 @@ def iterate(value: Any) -> Iterator[Any]:
         return iterate(pure.call(list, value) if cls is Host else value.concrete())
     if is_listed(value) and not has_markers(sequences.opened(value)):
         return trace.made(over_sequence(value))
-    if cls in mappings.VIEWS:
-        return trace.made(mappings.over_view(value))
+    if cls in views.VIEWS:
+        return trace.made(views.over_view(value))
     if (
         cls is not sources.Cursor
         and not iterators.is_native(value)
@@ -166,7 +167,7 @@ def over_sequence(container: Any) -> Iterator[Any]:
 
 
 def is_dynamic(value: Any) -> bool:
-    if mappings.uncertain_view(value) is not None:
+    if views.uncertain_view(value) is not None:
         return True
     if is_listed(value):
         return has_markers(sequences.opened(value))

@@ -27,6 +27,7 @@ from inscope._tracing import (
     sources,
     stacks,
     twins,
+    views,
 )
 from inscope._values import parts, scalars
 from inscope._values.runs import Run, has_markers
@@ -66,7 +67,7 @@ class Export:
             return self._mapping(value)
         if cls in (types.FunctionType, types.MethodType, functools.partial):
             return _callback(value)
-        if cls in (sources.Range, sources.Cursor, *mappings.VIEWS) or comprehensions.is_expression(
+        if cls in (sources.Range, sources.Cursor, *views.VIEWS) or comprehensions.is_expression(
             value
         ):
             return self(sequences.new_list(consumers.entries_of(value)))

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import collections
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -24,15 +23,10 @@ from inscope._tracing import (
     key_order,
     lifting,
     list_methods,
+    views,
 )
 from inscope._values import choices, scalars
 from inscope._values.standins import Choice, Dynamic, Host, is_stand_in
-
-VIEWS = tuple(
-    type(getattr(base(), name)())
-    for base in (dict, collections.OrderedDict)
-    for name in ("keys", "values", "items")
-)
 
 
 def is_mapping(value: Any) -> bool:
@@ -151,12 +145,12 @@ def snapshot(mapping: Any, values: bool = True) -> dict[Any, Any]:
 
 def certain(mapping: Any) -> dict[Any, Any]:
     """A plain copy, for code that cannot take a key that may be absent."""
-    return {key: branches.present(value, _absent) for key, value in snapshot(mapping).items()}
+    return {key: branches.present(value, raise_absent) for key, value in snapshot(mapping).items()}
 
 
 def length(mapping: Any) -> Any:
-    if type(mapping) in VIEWS:
-        mapping = current().made(dict(mapping.mapping))
+    if type(mapping) in views.VIEWS:
+        mapping = current().made(dict(views.contents_of(mapping)))
     storage, paths = access.storage_of(mapping), current().paths
     if changing_keys.is_untouched(storage):
         node = paths[storage]
@@ -169,58 +163,7 @@ def length(mapping: Any) -> Any:
     return total
 
 
-def _view(name: str) -> Callable[[Any], Any]:
-    return lambda mapping: current().made(getattr(snapshot(mapping, name != "keys"), name)())
-
-
-def over_view(view: Any) -> Iterator[Any]:
-    """Iterates a view of a snapshot. A key that may be absent is taken to be there, and checked."""
-    wanted = type(view).__name__.rpartition("_")[2]
-    for key, value in view.mapping.items():
-        if type(value) is Choice:
-            value = branches.present(value, _absent)
-        yield key if wanted == "keys" else value if wanted == "values" else (key, value)
-
-
-def uncertain_view(value: Any) -> list[tuple[Any, Callable[[], Any]]] | None:
-    """For a dict or a view with a key that may be absent: whether each is there, and its item."""
-    if type(value) not in VIEWS:
-        if not is_mapping(value) or not any(
-            map(_may_be_absent, dict.values(access.storage_of(value)))
-        ):
-            return None
-        value = _view("keys")(value)
-    if not any(map(_may_be_absent, value.mapping.values())):
-        return None
-    wanted = type(value).__name__.rpartition("_")[2]
-
-    def item(key: Any, held: Any) -> Any:
-        return {"keys": key, "values": choices.narrow(held), "items": (key, choices.narrow(held))}[
-            wanted
-        ]
-
-    return [
-        (is_present(choices.narrow(v)), functools.partial(item, k, v))
-        for k, v in value.mapping.items()
-    ]
-
-
-def _may_be_absent(value: Any) -> bool:
-    return type(value) is Choice and any(
-        o is MISSING for o in choices.options_of(choices.narrow(value))
-    )
-
-
-def sorted_view(value: Any, reverse: Any) -> Any:
-    """What `sorted` gives for keys or items that may be absent: a view, in the keys' order."""
-    if uncertain_view(value) is None or type(value).__name__.endswith("values"):
-        return None
-    view = value if type(value) in VIEWS else _view("keys")(value)
-    ordered = {key: view.mapping[key] for key in sorted(view.mapping, reverse=bool(reverse))}
-    return current().made(getattr(ordered, type(view).__name__.rpartition("_")[2])())
-
-
-def _absent() -> None:
+def raise_absent() -> None:
     raise KeyError("a key that only a tensor loop or branch sets")
 
 
@@ -261,13 +204,13 @@ METHODS: dict[str, Callable[..., Any]] = {
     "__delitem__": lambda mapping, key: store(mapping, key, MISSING),
     "__contains__": contains,
     "__len__": length,
-    "__iter__": lambda mapping: current().operators.iterate(_view("keys")(mapping)),
+    "__iter__": lambda mapping: current().operators.iterate(views.view_of("keys", mapping)),
     "get": lambda mapping, key, default=None: branches.present(
         find(mapping, key), lambda: default, may_fail=False
     ),
-    "keys": _view("keys"),
-    "values": _view("values"),
-    "items": _view("items"),
+    "keys": lambda mapping: views.view_of("keys", mapping),
+    "values": lambda mapping: views.view_of("values", mapping),
+    "items": lambda mapping: views.view_of("items", mapping),
     "copy": copy,
     "clear": _clear,
     "move_to_end": _move_to_end,

@@ -11,11 +11,11 @@ from inscope._tracing import (
     calls,
     consumers,
     expressions,
-    mappings,
     prelude,
     pure,
     sequences,
     stacks,
+    views,
 )
 from inscope._values import forms, parts
 from inscope._values.runs import Growth, Run, has_markers
@@ -23,7 +23,7 @@ from inscope._values.standins import Host
 
 
 def sort(iterable: Any, *, key: Any = None, reverse: Any = False) -> Any:
-    if key is None and (uncertain := mappings.sorted_view(iterable, reverse)) is not None:
+    if key is None and (uncertain := views.sorted_view(iterable, reverse)) is not None:
         return uncertain
     items = sequences.open_entries(consumers.entries_of(iterable))
     if all(type(entry) is not Run or entry.static_count is not None for entry in items):

@@ -144,6 +144,8 @@ class Trace:
         """The tracking wrapper around each plain container that has one."""
         self.boxes: dict[int, Any] = {}
         """The stand-in for each old NumPy array and TensorArray."""
+        self.viewed: dict[int, Any] = {}
+        """The dict behind each view."""
         self.old_items: dict[int, Any] = {}
         self.pending_stores: dict[int, tuple[Any, list[tuple[Any, Any]]]] = {}
         self.key_stamps: dict[int, Any] = {}
