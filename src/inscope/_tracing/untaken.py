@@ -38,7 +38,7 @@ class Flags:
         if op.type.startswith("TensorList"):
             return function(op, *(_masked(*pair) for pair in pairs))
         flag = _any([flag for _, flag in self._of_reached_outputs(op, pairs)])
-        found = function(op, *(gradient for gradient, _ in pairs))
+        found = function(op, *(g if own is flag else _masked(g, own) for g, own in pairs))
         if op.type in ("If", "StatelessIf"):
             return self._of_branch(op.outputs[0].op, found, flag)
         if flag is None:
