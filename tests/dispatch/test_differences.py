@@ -133,6 +133,32 @@ def test_a_loop_over_a_dict_takes_keys_that_tensors_added_in_the_order_of_the_so
     assert_close([order(xs)[0], stacked, list(seen)], [xs, xs[::-1], ["low", "high"]])
 
 
+def test_a_loop_of_no_trips_makes_its_variable():
+    state = types.SimpleNamespace(total=None)
+
+    @compiled
+    def add_up(count):
+        for _ in tf.range(count):
+            if state.total is None:
+                state.total = tf.Variable(0)
+            state.total.assign_add(1)
+
+    add_up(tf.constant(0))
+    assert isinstance(state.total, tf.Variable) and state.total == 0
+
+
+def test_a_moving_average_starts_from_the_value_before_the_call():
+    weight, average = tf.Variable(1.0), tf.train.ExponentialMovingAverage(0.5)
+
+    @compiled
+    def step():
+        weight.assign(3.0)
+        average.apply([weight])
+
+    step()
+    assert average.average(weight) == 2  # Eagerly it is 3.
+
+
 def test_a_failing_op_leaves_python_state_as_it_was():
     state, variable = types.SimpleNamespace(calls=0), tf.Variable(0)
 

@@ -78,7 +78,8 @@ def _for_tape(stock: Any) -> Any:
         trace = current()
         outer, trace.backward = trace.backward, Backward(targets)
         try:
-            return list(map(trace.backward.flags.applied, stock(tape, targets, *args, **kwargs)))
+            found = map(trace.backward.flags.applied, stock(tape, targets, *args, **kwargs))
+            return list(map(trace.backward.tables.as_eagerly, found))
         except (AssertionError, TypeError, ValueError) as error:
             if gradients.is_from_a_region(error):
                 exits.refuse_error(error)

@@ -10,17 +10,15 @@ import tensorflow as tf
 
 from inscope._compat import graphs
 from inscope._context import Abort, current, refuse
-from inscope._state import origins
 from inscope._state.journal import Region
 from inscope._state.slots import Cell, Slot
 from inscope._tracing import access, carrying, exits
 from inscope._tracing.carried import Carried
+from inscope._tracing.first_trip import NewVariables
 from inscope._values import parts
 from inscope._values.lattice import Describer
 
 _MOST_ATTEMPTS = 24
-_MOST_ATTEMPTS_WITH_VARIABLES = 4
-"""More than one, since a later attempt may reach a layer or an optimizer that the first did not."""
 
 
 class _Retry(BaseException):
@@ -61,9 +59,7 @@ class Loop:
     is_doomed: bool = False
     is_peeled: bool = False
     declared_bound: int | None = None
-    attempts_with_variables: int = 0
-    lasting: list[tuple[Slot, Any]] = dataclasses.field(default_factory=list)
-    """The writes that stored variables which the body made."""
+    new_variables: NewVariables = dataclasses.field(default_factory=NewVariables)
     body: Region | None = None
 
     def expect(self, slots: Sequence[Slot]) -> None:
@@ -89,10 +85,10 @@ class Loop:
             try:
                 return self._attempt()
             except _Retry:
-                for slot, value in self.lasting:
-                    trace.journal.write(slot, value)
+                self.new_variables.store()
             except (Abort, Exception):
                 if not self.is_doomed:
+                    self.new_variables.take_back()
                     raise
                 trace.refusal = None  # It may come from a faked value; if not, it will come again.
             if explorer is not None:
@@ -156,7 +152,9 @@ class Loop:
                 slot.identity: (slot, value) for slot, value in self.body.changes()
             }
             if trace.variables_made > variables:
-                self._keep_variables(list(changes.values()), self.body)
+                self.new_variables.keep(list(changes.values()), self.body)
+                raise _Retry
+            self.new_variables.check(list(changes.values()), self.body)
         if self._widen(changes) or self.is_doomed:
             raise _Retry
         if not (self.own or self.is_peeled) and _watches_an_alias(entered, self.body.graph):
@@ -164,19 +162,6 @@ class Loop:
         with trace.journal.revisit(self.body):
             groups = [item.ending(changes[key][1]) for key, item in self.carried.items()]
         return [*(own or ()), *(leaf for group in groups for leaf in group)]
-
-    def _keep_variables(self, changes: list[tuple[Slot, Any]], body: Region) -> None:
-        """A variable that only the first trip makes is as good as made before the loop."""
-        self.attempts_with_variables += 1
-        if self.attempts_with_variables > _MOST_ATTEMPTS_WITH_VARIABLES:
-            refuse("variable", "A variable is made on every trip of a tensor loop.")
-        self.lasting = [
-            (slot, value)
-            for slot, value in changes
-            if any(_is_new_holder(leaf, body) for leaf in parts.leaves_of(value))
-            and not parts.holds_graph_values(value)
-        ]
-        raise _Retry
 
     def _widen(self, changes: dict[Hashable, tuple[Slot, Any]]) -> bool:
         """Joins each slot's form with what the trip left in it. True if any form has grown."""
@@ -189,16 +174,6 @@ class Loop:
             if item.widen(value, describe, self.body):
                 self.carried[key], widened = item, True
         return widened
-
-
-def _is_new_holder(value: Any, body: Region) -> bool:
-    """Whether the body has made `value`, and it is a variable or may hold one."""
-    trace = current()
-    if trace.paths.find(value) is not None or 0 < trace.journal.birth(value) < body.serial:
-        return False
-    # A metric or an optimizer of Keras 3 is no trackable of TensorFlow's.
-    is_of_keras = origins.packages_of(type(value)) & origins.KERAS_PACKAGES
-    return parts.holds_trackables(value) or bool(is_of_keras)
 
 
 def _watches_an_alias(entered: list[tuple[Any, Any]], graph: Any) -> bool:

@@ -29,6 +29,9 @@ class Reach:
     def __contains__(self, tensor: Any) -> bool:
         return id(tensor) in self._tensors
 
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._tensors.values())
+
     def misses(self, tensor: Any) -> bool:
         """True only where that is certain."""
         return tensor.graph in self._opened and tensor not in self

@@ -13,22 +13,42 @@ import tensorflow as tf
 from inscope._compat import gradients, graphs, tensors
 from inscope._context import current
 from inscope._tracing.reach import Reach
+from inscope._tracing.trace import program_frames
+
+_GATHERS = ("ResourceGather", "GatherV2")
 
 
 class Tables:
     def __init__(self, reach: Reach) -> None:
         self._reach = reach
+        # A Jacobian runs many backward loops as one, which needs pieces of one size.
+        modules = (frame.f_globals.get("__name__", "") for frame in program_frames())
+        is_vectorized = any(".parallel_for." in module for module in modules)
+        # XLA has no lists of uneven items, and an exported graph may be given to it.
+        self._is_possible = not (is_vectorized or graphs.in_xla() or current().is_guest)
+        self._index_types = {t.op.inputs[1].dtype for t in reach if t.op.type in _GATHERS}
+        self._has_tables = False
         self._collected: dict[int, tuple[Any, list[Any]]] = {}
 
     def is_table(self, handle: Any) -> bool:
-        # XLA has no lists of uneven items, and an exported graph may be given to it.
-        if handle is None or handle.dtype != tf.resource or graphs.in_xla() or current().is_guest:
+        if not self._is_possible or handle is None or handle.dtype != tf.resource:
             return False
         if self._reach.is_read_after_its_loop(handle):
             return False
         shape = gradients.spec_of_variable(handle).shape
         is_known = shape.is_fully_defined() and shape.rank > 0
-        return is_known and handle in self._reach and self._is_only_gathered(handle)
+        is_table = is_known and handle in self._reach and self._is_only_gathered(handle)
+        self._has_tables |= is_table
+        return bool(is_table)
+
+    def as_eagerly(self, gradient: Any) -> Any:
+        """Rows are collected with int64 indices, and given out with those of the gathers."""
+        is_widened = isinstance(gradient, tf.IndexedSlices) and self._index_types == {tf.int32}
+        is_widened = is_widened and self._has_tables
+        if not is_widened or not tf.is_symbolic_tensor(gradient.indices):
+            return gradient
+        indices = tf.cast(gradient.indices, tf.int32)
+        return tf.IndexedSlices(gradient.values, indices, gradient.dense_shape)
 
     def _is_only_gathered(self, tensor: Any) -> bool:
         if tensor.dtype != tf.resource and any(tensor is other for other in tensor.graph.outputs):
@@ -39,7 +59,7 @@ class Tables:
     def _only_gathers(self, op: Any, tensor: Any) -> bool:
         if op.type in ("Identity", "ReadVariableOp"):
             return self._is_only_gathered(op.outputs[0])
-        if op.type in ("ResourceGather", "GatherV2"):
+        if op.type in _GATHERS:
             axis = tf.get_static_value(op.inputs[2]) if op.type == "GatherV2" else 0
             return bool(axis == 0 and op.get_attr("batch_dims") == 0)
         regions = list(filter(None, (gradients.body_of(op), *gradients.arms_of(op))))
