@@ -43,6 +43,17 @@ def test_eight_threads_share_a_cold_cache_and_read_only_state():
     assert advance.experimental_get_tracing_count() == 1
 
 
+def _bytes_kept(call):
+    for _ in range(5):
+        call()
+    tracemalloc.start()
+    for _ in range(3_000):
+        call()
+    traces = tracemalloc.take_snapshot().traces
+    tracemalloc.stop()
+    return sum(trace.size for trace in traces)
+
+
 def test_calls_leave_nothing_behind():
     """`benchmarks/scaling.py` measures the whole process over 100,000 calls."""
     state = types.SimpleNamespace(count=0, mean=tf.constant(0.0))
@@ -53,16 +64,8 @@ def test_calls_leave_nothing_behind():
         state.mean += (x - state.mean) / state.count
 
     x = tf.constant(1.0)
-    for _ in range(5):
-        add(x)
-    tracemalloc.start()
-    for _ in range(3_000):
-        add(x)
-    traces = tracemalloc.take_snapshot().traces
-    tracemalloc.stop()
-    # TensorFlow 2.15 itself loses 16 bytes for each eager tensor, and each call makes two.
-    allowed = 2 * 16 * 3_000 if tf.__version__.startswith("2.15") else 0
-    assert sum(trace.size for trace in traces) - allowed < 50_000
+    # TensorFlow 2.15 itself loses a few bytes for each eager tensor, and each call makes two.
+    assert _bytes_kept(lambda: add(x)) - _bytes_kept(lambda: (tf.sin(x), tf.cos(x))) < 50_000
 
 
 @pytest.mark.parametrize("base", [object, tf.Module])
