@@ -38,6 +38,7 @@ def test_case(path):
         return
     may_refuse = eager.settings.get("MAY_REFUSE") and path.stem not in REPLAYED
     if compiled.refusal and (may_refuse or REFUSED.get(path.stem) == compiled.refusal):
+        assert path.name in compiled.error
         compiled = judge.observe(path, "fallback")
         assert compiled.warnings > 0
     else:

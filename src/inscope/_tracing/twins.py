@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import linecache
+import sys
+import traceback
 import types
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +15,8 @@ from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing import construction, lifting, mappings, policy
 from inscope._tracing.switch import rewriter
+from inscope._tracing.trace import site_of
+from inscope.errors import Site
 
 _OUR_MODULES = ("inscope._tracing.prelude", "inscope._rewrite.patterns")
 
@@ -30,7 +35,8 @@ def twin(function: Any) -> Callable[..., Any]:
     try:
         code = rewriter.rewrite(function)
     except RewriteError as error:
-        refuse("no-source", f"`{function.__qualname__}` cannot be rewritten: {error}.")
+        reason = f"`{function.__qualname__}` cannot be rewritten: {error}."
+        refuse("no-source", reason, _calling_site())
     defaults, keyword_defaults = guard(function)
     if code is function.__code__ and defaults is function.__defaults__ and not keyword_defaults:
         return function  # type: ignore[no-any-return]
@@ -41,6 +47,15 @@ def twin(function: Any) -> Callable[..., Any]:
     made.__dict__, made.__module__ = function.__dict__, function.__module__
     current().lend(made, function)
     return made
+
+
+def _calling_site() -> Site | None:
+    """The user's innermost line that can be shown, even if it is outside the compiled call."""
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        is_users = origins.module_origin(frame.f_globals.get("__name__")) is Origin.USER
+        if is_users and linecache.getline(frame.f_code.co_filename, line):
+            return site_of(frame.f_code, line, frame.f_lasti)
+    return None
 
 
 def is_generated(function: Any) -> bool:
