@@ -275,6 +275,6 @@ def store_tracked(stock: Any, owner: Any, name: str, value: Any = MISSING) -> No
         foreign.absorb(slot.get())
         return
     if containers.is_container(value) and isinstance(owner, tracking.Trackable):
-        value = trace.library.wrap_for(owner, value)
+        value = trace.library.wrap_for(owner, name, value)
         trace.tracked_stores[slot.identity] = owner
     _write(slot, value)

@@ -62,6 +62,7 @@ class Library:
         self._by_namespace: dict[int, _Adopted] = {}
         self._holders: dict[int, tuple[Any, str]] = {}
         self._codes: dict[int, types.CodeType] = {}
+        self._wrapped: dict[tuple[int, str | None, int], Any] = {}
         self._installed: list[Extension] = []
         self._ambient = [(e.ambient, e.ambient()) for e in self.extensions() if e.ambient]
         self.registers: dict[Any, Any] = {}
@@ -102,15 +103,18 @@ class Library:
     def is_replica_local(self, owner: Any) -> bool:
         return isinstance(owner, threading.local) and threading.current_thread() is not self._thread
 
-    def wrap_for(self, owner: Any, value: Any) -> Any:
-        """A container as `owner` would store it."""
+    def wrap_for(self, owner: Any, name: str | None, value: Any) -> Any:
+        """A container as `owner` would store it, as the attribute `name` or else as an item."""
         for extension in self.extensions():
             if extension.wrap and (wrapped := extension.wrap(owner, value)) is not None:
                 return wrapped
         if type(value) in containers.WRAPPERS or not tracking.tracks_attributes(owner):
             return value
-        known = current().wrappers.get(id(value))
-        wrapped = tracking.wrap(value) if known is None else known
+        # Every store makes a wrapper, but a loop settles only if its trips store the same one.
+        place = id(owner), name, id(value)
+        if not (current().loops and place in self._wrapped):
+            self._wrapped[place] = tracking.wrap(value)
+        wrapped = self._wrapped[place]
         if wrapped is not value:
             current().journal.mark_born(wrapped, graphs.default_graph())
             access.storage_of(wrapped)

@@ -68,7 +68,7 @@ def admitted(container: Any, key: Any, value: Any) -> Any:
     if kind is None or not (containers.is_container(value) or parts.holds_trackables(value)):
         return value
     if lifting.is_data(value) or parts.holds_graph_values(value):
-        return current().library.wrap_for(wrapper, value) if kind.resync else value
+        return current().library.wrap_for(wrapper, None, value) if kind.resync else value
     return foreign.absorb(foreign.run(kind.admit, wrapper, key, value))
 
 
