@@ -68,7 +68,7 @@ class Fork:
         remaining = iter(leaves)
         values = {key: form.build(remaining) for key, form in self.forms.items()}
         for key, slot in self.slots.items():
-            current().journal.write(slot, values[key])
+            carrying.store(slot, values[key])
         return own if self.is_raw else values.get(_RESULT)
 
     def _branch(self, arm: Arm) -> Any:

@@ -52,6 +52,12 @@ def value_of(slot: Slot) -> Any:
     return value
 
 
+def store(slot: Slot, value: Any) -> None:
+    """Puts a carried value in its slot. That is no write by the program."""
+    fitted = sequences.fitted(slot.owner, value) if type(slot) is Content else value
+    current().journal.write(slot, fitted)
+
+
 def slots_of(value: Any) -> list[Slot]:
     if tensors.is_array(value):
         return [tensor_arrays.Flow(value)]

@@ -45,11 +45,7 @@ def replace(container: Any, listed: Sequence[Any]) -> None:
     if not listed and _is_empty(container):
         return
     old_items.OldItems.of(container)
-    if len(listed) > (getattr(container, "maxlen", None) or len(listed)) and has_markers(listed):
-        listed = sequences.open_entries(listed)
-        if has_markers(listed):
-            listed = indexing.sliced(listed, slice(-container.maxlen, None))
-    access.write(Content(container), listed)
+    access.write(Content(container), sequences.fitted(container, listed))
 
 
 def _is_empty(container: Any) -> bool:

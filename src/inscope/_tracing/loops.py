@@ -124,12 +124,12 @@ class Loop:
     def _finish(self, leaves: Sequence[Any]) -> None:
         remaining, trips = iter(leaves), self.trips()
         for item in self.carried.values():
-            current().journal.write(item.slot, item.leaving(remaining, trips))
+            carrying.store(item.slot, item.leaving(remaining, trips))
 
     def _enter_trip(self, arguments: Sequence[Any]) -> Sequence[Any]:
         remaining = iter(arguments[len(self.own) :])
         for item in self.carried.values():
-            current().journal.write(item.slot, item.in_trip(remaining))
+            carrying.store(item.slot, item.in_trip(remaining))
         return arguments[: len(self.own)]
 
     def _condition(self, *arguments: Any) -> Any:

@@ -62,6 +62,15 @@ def opened(container: Any) -> list[Any]:
     return found[max(len(found) - limit, 0) :]
 
 
+def fitted(container: Any, listed: Sequence[Any]) -> Sequence[Any]:
+    """Entries to store. A full deque would push an item out for a marker, even an empty one."""
+    if len(listed) > (getattr(container, "maxlen", None) or len(listed)) and has_markers(listed):
+        listed = open_entries(listed)
+        if has_markers(listed):
+            return indexing.sliced(listed, slice(-container.maxlen, None))
+    return listed
+
+
 def open_entries(listed: Sequence[Any]) -> list[Any]:
     nested = (e.source.open(e.kept) if type(e) is Prefix else (e,) for e in listed)
     return [entry for group in nested for entry in group]
