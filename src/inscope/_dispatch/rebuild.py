@@ -16,7 +16,7 @@ from inscope._dispatch import runtime
 from inscope._dispatch.source import Source, indented, tuple_of
 from inscope._state import containers
 from inscope._state.slots import Entries, Item, Slot
-from inscope._tracing import key_order, members, set_members, sources, tensor_arrays
+from inscope._tracing import key_order, members, old_runs, set_members, sources, tensor_arrays
 from inscope._values import choices, forms, parts, scalars
 from inscope._values.runs import Marker, Prefix, Run
 from inscope._values.standins import Choice, Deferred, Dynamic, Host, Poison
@@ -34,7 +34,7 @@ class Rebuild:
         self.lasting_slots: list[Slot] = []
         """The attributes of objects that were made in this call and cannot be made again."""
         self._known: dict[int, tuple[str, Any]] = {}
-        self._memo = ""
+        self._memo = self._originals = ""
 
     def __call__(self, value: Any) -> str:
         trace = current()
@@ -60,7 +60,24 @@ class Rebuild:
         if tensors.is_composite(value) and parts.belongs_to_graph(value):
             spec, leaves = self.source.name_for(tensors.spec_of(value)), tensors.components(value)
             return self.source.call(tensors.from_components, spec, tuple_of(map(self, leaves)))
+        if (identity := trace.identities.get(id(value))) is not None:
+            return self._original(value, identity)
         return self._object(value)
+
+    def _original(self, copy: Any, identity: Any) -> str:
+        """The program may hold an old item elsewhere too, so a copy of it will not do."""
+        expression = f"{self.originals()}.get(int({self(identity)}), {self._object(copy)})"
+        self._known[id(copy)] = expression, copy
+        return expression
+
+    def originals(self) -> str:
+        if not self._originals:
+            self._originals = self.source.fresh("originals")
+            self.definitions.append(f"{self._originals} = {{}}")
+            for node, form in current().old_runs:
+                found = self.source.call(old_runs.originals, node.name, self.source.name_for(form))
+                self.definitions.append(f"{self._originals} |= {found}")
+        return self._originals
 
     def output(self, tensor: Any) -> str:
         if id(tensor) not in self._known:
@@ -266,6 +283,9 @@ class _ItemRebuild(Rebuild):
     def __call__(self, value: Any) -> str:
         is_shared = current().journal.birth(value) and id(value) not in self._own
         return self._parent(value) if is_shared else super().__call__(value)
+
+    def originals(self) -> str:
+        return self._parent.originals()
 
     def output(self, tensor: Any) -> str:
         # Building a composite passes its tensors through `Identity` ops.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -41,15 +41,15 @@ def stack_or_empty(stack: Any) -> Any:
     return stack if stack.shape[0] else tf.stack([])
 
 
-def as_tensors(value: Any, state: Sequence[Any] = ()) -> Any:
+def as_tensors(value: Any, state: Sequence[Any] = (), old_ids: Container[int] = ()) -> Any:
     """A result as `tf.function` returns it, but for the containers that are the program's state."""
-    if any(value is container for container in state):
+    if id(value) in old_ids or any(value is container for container in state):
         return value
     if isinstance(value, _CONVERTED) and type(value).__module__ in ("builtins", "numpy"):
         return tf.convert_to_tensor(value)
     if parts.is_dense(value) and not isinstance(value, tf.Tensor):
         return tf.convert_to_tensor(value)
-    return _within(value, lambda item: as_tensors(item, state))
+    return _within(value, lambda item: as_tensors(item, state, old_ids))
 
 
 def as_arguments(value: Any) -> Any:

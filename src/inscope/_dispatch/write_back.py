@@ -50,9 +50,11 @@ class WriteBack:
         result = _read_now(result)
         if _is_ready(result, state):
             return self._lines(self.rebuild(result), "return {}".format)
-        kept = tuple_of(node.name for node in state)
+        kept = [tuple_of(node.name for node in state)]
+        if current().identities:
+            kept.append(self.rebuild.originals())
         convert = functools.partial(self.source.call, runtime.as_tensors)
-        return self._lines(self.rebuild(result), lambda value: f"return {convert(value, kept)}")
+        return self._lines(self.rebuild(result), lambda value: f"return {convert(value, *kept)}")
 
     def raising(self, error: BaseException) -> list[str]:
         """Raises an exception like `error`, from what appears to be the user's own line."""

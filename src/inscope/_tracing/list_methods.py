@@ -127,11 +127,11 @@ def pop(container: Any, index: Any = -1) -> Any:
 
 
 def _thawed(run: Run, place: Any) -> Any:
-    """An item that is leaving its list, and so may be changed."""
+    """An item that is leaving its list, and so may be changed unless it is older than the call."""
     trace = current()
     frozen = set(trace.copies)
     value = run.get(place)
-    trace.copies = frozen
+    trace.copies = frozen | trace.identities.keys()
     return value
 
 

@@ -61,7 +61,9 @@ def _common_form(items: Sequence[Any], depth: int) -> forms.Form | None:
         children = [_common_form(c, depth - 1) for c in _columns(items, taken[0], len(taken[1]))]
     except (TypeError, ValueError):
         return None
-    return None if None in children else forms.Struct(taken[0], tuple(children))  # type: ignore[arg-type]
+    if None in children:
+        return None
+    return forms.Struct(taken[0], tuple(children), may_be_old=taken[0].slots is not None)  # type: ignore[arg-type]
 
 
 def _tensor_form(items: Sequence[Any]) -> forms.Form | None:
@@ -84,6 +86,7 @@ def _columns(items: Sequence[Any], recipe: Any, width: int) -> list[Any]:
 def _as_run(node: Node, items: Sequence[Any], form: forms.Form) -> Run:
     trace, label = current(), node.label
     trace.is_approximate = True
+    trace.old_runs.append((node, form))
     example = _packed(items, form)
     packed = trace.paths.node("{0}({1}, {2})", _packed, node, form, example=example, label=label)
 
@@ -109,6 +112,17 @@ def _as_run(node: Node, items: Sequence[Any], form: forms.Form) -> Run:
     return Run(form, count, lists)
 
 
+def originals(items: Sequence[Any], form: forms.Form) -> dict[int, Any]:
+    """The objects in an old list that the graph holds copies of, by their `id`."""
+    if type(form) is not forms.Struct:
+        return {}
+    found = {id(item): item for item in items} if form.may_be_old else {}
+    columns = _columns(items, form.recipe, len(form.children))
+    for column, child in zip(columns, form.children, strict=True):
+        found |= originals(column, child)
+    return found
+
+
 def _packed(container: Any, form: forms.Form) -> list[tuple[Any, Any]]:
     """For each tensor of an item: all of them as one, and their lengths if they are uneven.
 
@@ -117,7 +131,10 @@ def _packed(container: Any, form: forms.Form) -> list[tuple[Any, Any]]:
     items = list(container)
     if type(form) is forms.Struct:
         columns = zip(_columns(items, form.recipe, len(form.children)), form.children, strict=True)
-        return [pair for column, child in columns for pair in _packed(column, child)]
+        pairs = [pair for column, child in columns for pair in _packed(column, child)]
+        if form.may_be_old:
+            pairs.append((to_eager(np.array([*map(id, items)], np.int64), tf.int64), None))
+        return pairs
     spec, kind = form.specs()[0], form.kind if type(form) is forms.Number else EagerTensor
     if set(map(type, items)) != {kind}:
         raise TypeError(kind)

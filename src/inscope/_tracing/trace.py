@@ -140,6 +140,10 @@ class Trace:
         """Each copy that a library was given, with the object that it stands for."""
         self.copies: set[int] = set()
         """Objects that must not change, since they are copies of the items of a run."""
+        self.identities: dict[int, Any] = {}
+        """For each copy that may be of an old item, the tensor that holds that item's `id`."""
+        self.old_runs: list[tuple[Node, Any]] = []
+        """The old lists that have entered the graph as runs, with the form of their items."""
         self.wrappers: dict[int, Any] = {}
         """The tracking wrapper around each plain container that has one."""
         self.boxes: dict[int, Any] = {}

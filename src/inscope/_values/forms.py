@@ -27,6 +27,7 @@ from inscope._values.runs import Growth, Prefix, Run, fold
 from inscope._values.standins import Choice, Dynamic, Poison, same_value
 
 _TAG = tf.TensorSpec([], tf.int32)
+_IDENTITY = tf.TensorSpec([], tf.int64)
 _COMPARED_BY_VALUE = (np.generic, np.ndarray, frozenset, tf.TensorShape, tf.TypeSpec)
 
 
@@ -199,9 +200,12 @@ class Struct(Form):
     children: tuple[Form, ...]
     is_copy: bool = False
     """Whether the value may be a copy of an item in a run, and so must not be changed."""
+    may_be_old: bool = False
+    """Whether a last tensor holds the `id` of the old object that this is a copy of, or else 0."""
 
     def specs(self) -> list[Any]:
-        return [spec for child in self.children for spec in child.specs()]
+        specs = [spec for child in self.children for spec in child.specs()]
+        return [*specs, _IDENTITY] if self.may_be_old else specs
 
     def matches(self, value: Any) -> bool:
         parts = self._parts(value)
@@ -209,13 +213,19 @@ class Struct(Form):
 
     def build(self, leaves: Iterator[Any]) -> Any:
         value = self.recipe.assemble([child.build(leaves) for child in self.children])
-        if self.is_copy:
+        if self.is_copy or self.may_be_old:
             current().copies.add(id(value))
+        if self.may_be_old:
+            current().identities[id(value)] = next(leaves)
         return value if self.recipe.slots is None else current().made(value)
 
     def leaves_of(self, value: Any) -> list[Any]:
         parts = self._parts(value)
-        return flatten_all(self.children, parts[1] if parts else [])
+        leaves = flatten_all(self.children, parts[1] if parts else [])
+        if self.may_be_old:
+            identity = current().identities.get(id(value))
+            leaves.append(_dummy(_IDENTITY) if identity is None else identity)
+        return leaves
 
     def _parts(self, value: Any) -> tuple[Recipe, list[Any]] | None:
         if self.recipe == LONG_TUPLE and type(value) is tuple:
@@ -223,7 +233,8 @@ class Struct(Form):
         return parts_of(value)
 
     def dummies(self) -> list[Any]:
-        return [leaf for child in self.children for leaf in child.dummies()]
+        leaves = [leaf for child in self.children for leaf in child.dummies()]
+        return [*leaves, _dummy(_IDENTITY)] if self.may_be_old else leaves
 
 
 def flatten_all(forms: Sequence[Form], values: Sequence[Any]) -> list[Any]:

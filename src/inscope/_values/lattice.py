@@ -124,7 +124,8 @@ class Describer:
         )
         if structural and unchanged and not self.loose and type(value) is tuple:
             return Same(value)
-        return Struct(parts[0], children, not self.loose and id(value) in current().copies)
+        is_copy = not self.loose and id(value) in current().copies
+        return Struct(parts[0], children, is_copy, id(value) in current().identities)
 
     def _is_new(self, value: Any) -> bool:
         trace, storage = current(), containers.storage_of(value)
@@ -165,7 +166,9 @@ class Describer:
         if type(form) is Same:
             return self(form.value)
         if type(form) is Struct:
-            return Struct(form.recipe, tuple(map(self.again, form.children)))
+            return Struct(
+                form.recipe, tuple(map(self.again, form.children)), False, form.may_be_old
+            )
         if type(form) is Union:
             return join_all(map(self.again, form.alternatives))
         if type(form) is Items:
@@ -268,7 +271,8 @@ def _merge(left: Form, right: Form) -> Form | None:
         if left.recipe != right.recipe or len(left.children) != len(right.children):
             return None
         children = tuple(map(join, left.children, right.children))
-        return Struct(left.recipe, children, left.is_copy or right.is_copy)
+        may_be_old = left.may_be_old or right.may_be_old
+        return Struct(left.recipe, children, left.is_copy or right.is_copy, may_be_old)
     if type(left) is Items and type(right) is Items:
         return _merge_items(left, right)
     return left if type(left) is Number and left == right else None
