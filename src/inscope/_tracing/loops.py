@@ -171,7 +171,9 @@ class Loop:
         for key, (slot, value) in sorted(changes.items(), key=_is_local):
             with self.body.graph.outer_graph.as_default():
                 item = self.carried.get(key) or Carried.of(slot)
-            if item.widen(value, describe, self.body):
+            # A form may need a tensor from the start: whether a list's old items were dropped.
+            is_missing = key not in self.carried and bool(item.form.specs())
+            if item.widen(value, describe, self.body) or is_missing:
                 self.carried[key], widened = item, True
         return widened
 
