@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import tensors
-from inscope._state import origins
+from inscope._state import containers, origins
 from inscope._tracing import exits
 from inscope._tracing.trace import CHECK_MARK
 from inscope._values import parts
@@ -41,15 +41,20 @@ def stack_or_empty(stack: Any) -> Any:
     return stack if stack.shape[0] else tf.stack([])
 
 
-def as_tensors(value: Any, state: Sequence[Any] = (), old_ids: Container[int] = ()) -> Any:
-    """A result as `tf.function` returns it, but for the containers that are the program's state."""
-    if id(value) in old_ids or any(value is container for container in state):
+def as_tensors(value: Any, state: Sequence[Any] | None = None, old_ids: Container[int] = ()) -> Any:
+    """A result as `tf.function` returns it, but for the containers that are the program's state.
+
+    After an eager run `state` is not known, and whatever a module tracks is taken for it.
+    """
+    if id(value) in old_ids or any(value is container for container in state or ()):
         return value
     if isinstance(value, _CONVERTED) and type(value).__module__ in ("builtins", "numpy"):
         return tf.convert_to_tensor(value)
     if parts.is_dense(value) and not isinstance(value, tf.Tensor):
         return tf.convert_to_tensor(value)
-    return _within(value, lambda item: as_tensors(item, state, old_ids))
+    storage = value if state is None else containers.storage_of(value)
+    converted = _within(storage, lambda item: as_tensors(item, state, old_ids))
+    return value if converted is storage else converted
 
 
 def as_arguments(value: Any) -> Any:
