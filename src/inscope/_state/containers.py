@@ -57,6 +57,10 @@ class Recipe:
     fixed: tuple[Any, ...]
     slots: tuple[tuple[Any, Any], ...] | None = None
 
+    @property
+    def is_wrapper(self) -> bool:
+        return self.make is _wrap
+
     def assemble(self, children: Sequence[Any]) -> Any:
         if self.slots is None:
             return self.make(*self.fixed, children)

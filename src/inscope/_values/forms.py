@@ -212,7 +212,14 @@ class Struct(Form):
         return bool(parts and parts[0] == self.recipe and len(parts[1]) == len(self.children))
 
     def build(self, leaves: Iterator[Any]) -> Any:
-        value = self.recipe.assemble([child.build(leaves) for child in self.children])
+        children = [child.build(leaves) for child in self.children]
+        if self.recipe.is_wrapper:
+            # A wrapper needs a real container inside, so it is the wrappers that are chosen from.
+            return choices.mapped(children[0], lambda held: self._assemble([held], leaves))
+        return self._assemble(children, leaves)
+
+    def _assemble(self, children: list[Any], leaves: Iterator[Any]) -> Any:
+        value = self.recipe.assemble(children)
         if self.is_copy or self.may_be_old:
             current().copies.add(id(value))
         if self.may_be_old:
