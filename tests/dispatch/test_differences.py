@@ -8,6 +8,8 @@ import pytest
 import tensorflow as tf
 from support import assert_close, compiled
 
+import inscope
+
 
 def test_ops_seeded_only_globally_draw_another_stream_and_a_generator_agrees():
     def draw(generator):
@@ -186,3 +188,25 @@ def test_threads_that_write_the_same_state_are_right_under_a_lock():
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(200)))
     assert state["total"] == 200
+
+
+@pytest.mark.parametrize("through", ["argument", "variable"])
+def test_a_gradient_through_what_a_raising_call_wrote_is_an_error(through):
+    state, weight, x = {}, tf.Variable(2.0), tf.constant(3.0)
+
+    @inscope.function(strict=True)
+    def step(x):
+        state["product"] = weight * x
+        if x > 0:
+            raise ValueError("positive")
+
+    with tf.GradientTape(persistent=True) as tape:
+        if through == "argument":
+            tape.watch(x)
+        with pytest.raises(ValueError, match="positive"):
+            step(x)
+        unrelated = weight * weight
+    assert state["product"] == 6
+    assert tape.gradient(unrelated, weight) == 4
+    with pytest.raises(inscope.CompileError, match="before it raised"):
+        tape.gradient(state["product"], x if through == "argument" else weight)

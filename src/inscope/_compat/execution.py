@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from tensorflow.core.protobuf import config_pb2
 from tensorflow.python import pywrap_tfe
-from tensorflow.python.eager import cancellation, context, core
+from tensorflow.python.eager import backprop_util, cancellation, context, core, record
 from tensorflow.python.eager.polymorphic_function import atomic_function
 from tensorflow.python.framework import constant_op, errors_impl, ops
 
@@ -107,6 +108,16 @@ class Runner:
         except errors_impl.OpError as failure:
             error = failure.with_traceback(None)
         return self._after_failure(error, feeds)
+
+    def forbid_gradients(self, outputs: Sequence[Any], feeds: list[Any], error: Exception) -> None:
+        """Tapes did not see where `outputs` come from, and would take them for constants."""
+
+        def backward(*_: Any) -> NoReturn:
+            raise copy.copy(error)
+
+        if real := [t for t in outputs if backprop_util.IsTrainable(t)]:
+            inputs = feeds + self.function.captured_inputs
+            record.record_operation("InscopeExit", real, inputs, backward)
 
     def _after_failure(self, error: Any, feeds: list[Any]) -> Sequence[Any]:
         if self._executor and _UNSUPPORTED in error.message:

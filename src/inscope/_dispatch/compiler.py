@@ -108,7 +108,7 @@ class _Attempt:
             trace.plan_exit = None
         function = graphs.make_function(graph, list(trace.inputs.values()), options.attributes)
         runner = executors.runner_for(function, options)
-        body = entry.running(source, trace, runner.run, self.ending, self.exits)
+        body = entry.running(source, trace, runner, self.ending, self.exits)
         is_reusable = trace.is_cacheable and self.error is None
         cached = entry.checked_entry(source, trace, body) if is_reusable else None
         once = functools.partial(entry.single_use, source, trace, body)

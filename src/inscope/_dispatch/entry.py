@@ -27,6 +27,7 @@ from inscope._tracing.trace import Trace
 from inscope.errors import CompileError, Site
 
 _FIRST_STEP_LINE = 3
+_NO_GRADIENT = "A gradient is taken through state that a call wrote before it raised an exception."
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -105,19 +106,22 @@ def _define(source: Source, body: list[str]) -> Any:
 
 
 def running(
-    source: Source, trace: Trace, run: Any, ending: list[str], exits: list[Any]
+    source: Source, trace: Trace, runner: Any, ending: list[str], exits: list[Any]
 ) -> list[str]:
     """Runs the graph and writes back. `exits` has the lines for each exception it may raise."""
-    feeds = ", ".join(node.name for node in trace.inputs)
+    feeds = f"[{', '.join(node.name for node in trace.inputs)}]"
     context = map(source.name_for, (trace.checks, trace.origin, trace.name))
     lines = [
         "try:",
-        f"    out = {source.call(run, f'[{feeds}]')}",
+        f"    out = {source.call(runner.run, feeds)}",
         f"except {source.name_for(tf.errors.OpError)} as error:",
         f"    number, out = {source.call(runtime.take_exit, 'error', *context)}",
         "else:",
         *indented(ending),
     ]
+    if exits:
+        error = CompileError("run-time-check", trace.name, _NO_GRADIENT, trace.origin)
+        lines.append(source.call(runner.forbid_gradients, "out", feeds, source.name_for(error)))
     for number, exit_lines in enumerate(exits):
         lines += [f"if number == {number}:", *indented(exit_lines)]
     return lines
