@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import io
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,9 +47,14 @@ class Camera:
         """What the boundary makes of a result: Python numbers and strings become tensors."""
         if not self._is_rebuilt(value):
             return tf.constant(value) if type(value) in _SCALARS else value
+        items = list(value.values() if isinstance(value, dict) else value)
+        converted = list(map(self.as_returned, items))
+        # With nothing to convert, it keeps eager's identity: the call may have stored it too.
+        if all(map(operator.is_, items, converted)):
+            return value
         if isinstance(value, dict):
-            return {key: self.as_returned(item) for key, item in value.items()}
-        return (tuple if isinstance(value, tuple) else list)(map(self.as_returned, value))
+            return dict(zip(value, converted, strict=True))
+        return tuple(converted) if isinstance(value, tuple) else converted
 
     def _is_rebuilt(self, value: Any) -> bool:
         """A container that was state before the call is returned as itself."""
