@@ -37,7 +37,7 @@ class VariableMeter:
         return self.mean.assign_add((x - self.mean) / self.count)
 
 
-def _stateless(compile_):
+def stateless_call(compile_):
     return functools.partial(compile_(affine), tf.ones([4]), tf.ones([4]))
 
 
@@ -56,9 +56,9 @@ def _counters(cls):
 
 def workloads():
     stateless = {
-        BASELINE: lambda: _stateless(tf.function),
-        "inscope": lambda: _stateless(inscope.function),
-        "eager": lambda: _stateless(lambda function: function),
+        BASELINE: lambda: stateless_call(tf.function),
+        "inscope": lambda: stateless_call(inscope.function),
+        "eager": lambda: stateless_call(lambda function: function),
     }
     yield Workload("small stateless call", stateless, 0.20, rounds=100)
     yield Workload("counter on self, a tensor", _counters(Meter), 0.25, rounds=100)

@@ -6,6 +6,7 @@ import importlib
 import itertools
 from unittest import mock
 
+import calls
 import harness
 import layers
 import loops
@@ -20,10 +21,10 @@ _compiled = inscope.function(strict=True)
 
 def _traced_without(target, replacement, build):
     """`target` is switched off for the calls that trace, which are the first two."""
-    run, calls = build(), itertools.count()
+    run, made = build(), itertools.count()
 
     def call():
-        with mock.patch(target, replacement) if next(calls) < 2 else contextlib.nullcontext():
+        with mock.patch(target, replacement) if next(made) < 2 else contextlib.nullcontext():
             return run()
 
     call.context = getattr(run, "context", contextlib.nullcontext)
@@ -80,6 +81,9 @@ def _pairs():
     cell = varied(layers.recurrent, keras, "inscope")
     deep = varied(layers.ordinary, keras, 200, "inscope")
     return {
+        "running inline; small stateless call": _switched(
+            varied(calls.stateless_call, _compiled), "_dispatch.executors._is_tiny"
+        ),
         "the single-threaded executor; decoding": _switched(
             lambda: loops.decoding(_compiled(loops.decode)),
             "_dispatch.executors._choose",

@@ -88,6 +88,8 @@ def test_stated_limits_are_those_in_the_source():
         "Traces for one cause": caller.RETRACES_BEFORE_WARNING,
         "Refused traces of a function": caller._MOST_REFUSALS,
         "op's output, for the single-threaded executor": executors.MOST_ELEMENTS,
+        "Ops in a graph that runs inline": executors.MOST_INLINE_OPS,
+        "Graphs that run inline, in one process": executors.MOST_INLINE_GRAPHS,
         "outside loops, for the single-threaded executor": executors.MOST_OPS,
         "Steps in one trip of a tuned loop": strides.MOST_STEPS,
     }

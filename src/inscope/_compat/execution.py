@@ -21,6 +21,9 @@ SHAPE_OF = "{0}._shape_tuple()"
 DTYPE_OF = "{0}._datatype_enum()"
 
 SINGLE_THREADED = "SINGLE_THREADED_EXECUTOR"
+INLINE = "INLINE"
+"""Not an executor of TensorFlow's: the graph runs unoptimised, as one eager op, on this thread."""
+_CALL_OP = "StatefulPartitionedCall"
 _UNSUPPORTED = "Single-threaded executor does not support"
 _HOW_TO_LOCATE = "\nFor the line that fails, run again under tf.config.run_functions_eagerly(True)."
 
@@ -65,7 +68,7 @@ class Runner:
     def __init__(self, function: Any, executor: str = "", is_repeatable: bool = False) -> None:
         self.function = function
         self._context = context.context()
-        self._name = function.name.decode()
+        self._name = self._op = function.name.decode()
         self._count = len(function.graph.outputs)
         self._executor, self._is_repeatable = executor, is_repeatable
         self._translate: Callable[[str], str] = str
@@ -98,7 +101,7 @@ class Runner:
             return _execute(  # type: ignore[no-any-return]
                 eager._context_handle,
                 local.device_name,
-                self._name,
+                self._op,
                 feeds + self._captures,
                 self._attributes,
                 self._count,
@@ -120,6 +123,9 @@ class Runner:
             record.record_operation("InscopeExit", real, inputs, backward)
 
     def _after_failure(self, error: Any, feeds: list[Any]) -> Sequence[Any]:
+        if self._op == _CALL_OP:
+            # Such a graph has no effects, and the usual way of running it names the failing line.
+            return self._run_as_stock(feeds)
         if self._executor and _UNSUPPORTED in error.message:
             # The executor says so when it is made, before any op has run.
             self._executor, self._options = "", None
@@ -140,13 +146,26 @@ class Runner:
         options = self._context.function_call_options
         attributes = options.as_attrs()
         executor, config = attributes["executor_type"], attributes["config_proto"]
+        if self._executor == INLINE and not executor:
+            self._op, self._attributes = _CALL_OP, self._call_op_attributes()
+        else:
+            self._op, self._attributes = self._name, self._function_attributes(executor, config)
+        self._options = options
+
+    def _function_attributes(self, executor: str, config: bytes) -> tuple[Any, ...]:
         if self._executor and not executor:
             # Naming it in the configuration too keeps loops from being lowered for the default one.
             parsed = config_pb2.ConfigProto.FromString(config)
             parsed.experimental.executor_type = executor = self._executor
             config = parsed.SerializeToString(deterministic=True)
-        self._attributes = ("executor_type", executor, "config_proto", config)
-        self._options = options
+        return "executor_type", executor, "config_proto", config
+
+    def _call_op_attributes(self) -> tuple[Any, ...]:
+        graph = self.function.graph
+        given, made = (
+            [t.dtype.as_datatype_enum for t in ts] for ts in (graph.inputs, graph.outputs)
+        )
+        return "Tin", given, "Tout", made, "f", self._name
 
 
 @contextlib.contextmanager

@@ -1,12 +1,15 @@
 """How a graph is run: as a tuned copy or not, and on which of TensorFlow's executors.
 
 The default executor schedules each op on a thread pool, which costs more than a small op does. The
-single-threaded one runs ops in order on the calling thread, and each may still use every core.
+single-threaded one runs ops in order on one thread, and each may still use every core.
+Even that starts with a hand-over to the pool, which is most of a tiny graph's time. Run inline, as
+one eager op, a graph needs none, but TensorFlow does not optimise it.
 """
 
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -21,6 +24,10 @@ MOST_ELEMENTS = 8_000
 """Above this mean size of an op's output, running ops side by side is worth its cost."""
 MOST_OPS = 1_000
 """And so it is with more ops than this, unless most of the work is in loops."""
+MOST_INLINE_OPS = 32
+MOST_INLINE_GRAPHS = 256
+"""TensorFlow never frees an eager op's kernel, which takes about 50 kB for each such graph."""
+_inline_graphs = itertools.count()
 _MOST_REREADS = 8
 _GUESSED_SIZE = 32
 _GUESSED_TRIPS = 50
@@ -35,10 +42,28 @@ _NEVER_BLOCKS = re.compile(
 def runner_for(function: Any, options: Any) -> execution.Runner:
     if not options.is_ordinary or execution.strategy_scope() is not None or _has_other_devices():
         return execution.Runner(function)
+    if _is_tiny(function.graph) and next(_inline_graphs) < MOST_INLINE_GRAPHS:
+        return execution.Runner(function, execution.INLINE)
     runner = execution.Runner(function, _choose(function.graph), _only_reads(function.graph))
     if _is_worth_tuning(function.graph.get_operations()):
         runner.substitute(_tuning.tuned_definitions(function.name.decode()), _tuning.original_names)
     return runner
+
+
+def _is_tiny(graph: Any) -> bool:
+    ops = graph.get_operations()
+    is_short = len(list(_weighted_ops(graph, 1))) <= MOST_INLINE_OPS
+    return is_short and all(map(_is_plain, ops)) and all(map(_is_small, ops))
+
+
+def _is_plain(op: Any) -> bool:
+    """An inline graph is run again if it fails, so it may have no effects."""
+    has_effect = graphs.is_stateful(op) and op.type != "ReadVariableOp"
+    return _is_safe(op) and not has_effect and "PyFunc" not in op.type
+
+
+def _is_small(op: Any) -> bool:
+    return all(t.shape.is_fully_defined() and _size(t) <= MOST_ELEMENTS for t in op.outputs)
 
 
 def _is_worth_tuning(ops: list[Any]) -> bool:

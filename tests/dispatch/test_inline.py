@@ -1,0 +1,94 @@
+"""A tiny graph runs as one eager op, and gives what any other graph gives."""
+
+import itertools
+
+import pytest
+import tensorflow as tf
+from support import assert_close, compiled, floats, runner_of
+
+from inscope._compat import execution
+from inscope._dispatch import executors
+
+
+@pytest.fixture(autouse=True)
+def _no_graph_is_inline_yet(monkeypatch):
+    monkeypatch.setattr(executors, "_inline_graphs", itertools.count())
+
+
+def is_inline(function):
+    return runner_of(function)._executor == execution.INLINE
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x * x + 1,
+        lambda x: (x, x),
+        lambda x: (tf.size(x) + 1, tf.strings.as_string(x), x > 1),
+        lambda x: tf.constant(3),
+        lambda x: None,
+    ],
+    ids=["arithmetic", "passed through", "other dtypes", "constant", "no result"],
+)
+def test_results_are_eagers_without_a_second_run(function, monkeypatch):
+    monkeypatch.delattr(execution.Runner, "_run_as_stock")
+    twin = compiled(function)
+    for x in (floats(1, 2), floats(3, 0)):
+        assert_close(twin(x), function(x))
+    assert is_inline(twin)
+
+
+def test_a_variable_is_read_on_each_call_and_an_earlier_result_stays():
+    weight = tf.Variable([1.0, 2.0])
+    read = compiled(lambda: weight.read_value())
+    first = read()
+    weight.assign_add([1.0, 1.0])
+    assert_close([first, read()], [floats(1, 2), floats(2, 3)])
+    assert is_inline(read)
+
+
+def test_a_failure_names_the_users_line_and_the_next_call_works():
+    @compiled
+    def pick(values, index):
+        return tf.gather(values, index)
+
+    with pytest.raises(tf.errors.InvalidArgumentError) as caught:
+        pick(floats(1, 2), tf.constant(5))
+    line = pick.python_function.__code__.co_firstlineno + 2
+    assert f'{__file__}", line {line},' in str(caught.value)
+    assert pick(floats(1, 2), tf.constant(1)) == 2
+    assert is_inline(pick)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x + tf.random.normal([2]),
+        lambda x: tf.debugging.check_numerics(x, "x"),
+        lambda x: tf.tile(x, [executors.MOST_ELEMENTS]),
+        lambda x: tf.where(x > 1),
+        lambda x: x if x[0] > 0 else -x,
+        lambda x: tf.numpy_function(abs, [x], tf.float32, stateful=False),
+    ],
+    ids=["random", "check", "large", "unknown size", "branch", "Python"],
+)
+def test_other_graphs_take_an_executor(function):
+    twin = compiled(function)
+    twin(floats(1, 2))
+    assert not is_inline(twin)
+
+
+def test_graphs_beyond_the_limit_take_an_executor(monkeypatch):
+    monkeypatch.setattr(executors, "MOST_INLINE_GRAPHS", 1)
+    twins = [compiled(lambda x: x + 1), compiled(lambda x: x + 2)]
+    assert [twin(tf.constant(1)) for twin in twins] == [2, 3]
+    assert list(map(is_inline, twins)) == [True, False]
+
+
+def test_the_executor_that_the_user_names_is_used():
+    twin = compiled(lambda x: x + 1)
+    assert twin(tf.constant(1)) == 2
+    missing = tf.experimental.function_executor_type("MISSING")
+    with missing, pytest.raises(tf.errors.NotFoundError, match="MISSING"):
+        compiled(lambda x: x + 2)(tf.constant(1))
+    assert twin(tf.constant(2)) == 3
