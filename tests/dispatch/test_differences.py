@@ -212,21 +212,6 @@ def test_a_gradient_through_what_a_raising_call_wrote_is_an_error(through):
         tape.gradient(state["product"], x if through == "argument" else weight)
 
 
-def test_a_record_taken_from_a_list_that_a_loop_filled_is_stored_as_an_equal_copy():
-    state = types.SimpleNamespace()
-
-    @compiled
-    def record(n):
-        state.history = []
-        for i in tf.range(n):
-            state.history.append({"step": i})
-        state.last = state.history[-1]
-
-    record(tf.constant(2))
-    assert state.last == state.history[-1] == {"step": 1}
-    assert state.last is not state.history[-1]
-
-
 def test_a_local_that_shares_a_list_made_in_a_loop_is_returned_as_an_equal_copy():
     state = types.SimpleNamespace(items=[tf.constant(5)])
 

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from inscope._compat import graphs, tracking
 from inscope._context import MISSING, Node, current
-from inscope._dispatch import runtime
+from inscope._dispatch import aliases, runtime
 from inscope._dispatch.rebuild import Rebuild
 from inscope._dispatch.source import Source, tuple_of
 from inscope._state import containers
@@ -81,6 +81,7 @@ class WriteBack:
 
     def _store_state(self) -> None:
         trace = current()
+        aliases.check()
         for slot in _in_order(trace.journal.written()):
             if (owner := access.owner_node(slot.owner)) is not None:
                 self._store(slot, owner.name)

@@ -15,7 +15,7 @@ from inscope._state.journal import Region
 from inscope._state.slots import Cell, Slot
 from inscope._tracing import access, carrying
 from inscope._values import choices, parts
-from inscope._values.forms import Form, Items, Repeated, Struct, Union, with_tails
+from inscope._values.forms import Form, Items, Repeated, Union, children_of, with_tails
 from inscope._values.lattice import Describer, Shared, join, loosened
 from inscope._values.runs import Growth, growth_of
 from inscope._values.standins import Choice
@@ -71,6 +71,8 @@ class Carried:
             kind, label = type(shared.value).__name__, access.label_of(self.slot)
             if not is_local:
                 refuse("aliasing", f"`{label}` holds a {kind} that is also stored elsewhere.")
+            if taken := parts.parts_of(shared.value):
+                current().shared_recipes.append(taken[0])
         self.is_copy = True
         try:
             return dataclasses.replace(describe, seen=set())(value)
@@ -149,14 +151,8 @@ def _with_tail(form: Form, **changes: Any) -> Form:
     return dataclasses.replace(form, tail=dataclasses.replace(form.tail, **changes))
 
 
-def _children(form: Form) -> tuple[Form, ...]:
-    if type(form) is Items:
-        return (*form.head, form.tail.item) if form.tail else form.head
-    return form.children if type(form) is Struct else ()
-
-
 def _has_union(form: Form) -> bool:
-    return type(form) is Union or any(map(_has_union, _children(form)))
+    return type(form) is Union or any(map(_has_union, children_of(form)))
 
 
 def _without_growth(form: Form) -> Form:

@@ -140,6 +140,8 @@ class Trace:
         """Each copy that a library was given, with the object that it stands for."""
         self.copies: set[int] = set()
         """Objects that must not change, since they are copies of the items of a run."""
+        self.shared_recipes: list[Any] = []
+        """The recipe of each object that a loop has copied because it has two holders."""
         self.identities: dict[int, Any] = {}
         """For each copy that may be of an old item, the tensor that holds that item's `id`."""
         self.old_runs: list[tuple[Node, Any]] = []

@@ -416,6 +416,14 @@ class Union(Form):
         return [tf.constant(0), *self._payloads({})]
 
 
+def children_of(form: Form) -> tuple[Form, ...]:
+    if type(form) is Items:
+        return (*form.head, form.tail.item) if form.tail else form.head
+    if type(form) is Union:
+        return form.alternatives
+    return form.children if type(form) is Struct else ()
+
+
 def with_tails(form: Form, change: Callable[[Repeated], Repeated]) -> Form:
     """`form` with `change` applied to the end of every list in it."""
 
