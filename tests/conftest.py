@@ -1,12 +1,18 @@
 import os
 
+import forks
 import pytest
 from hypothesis.internal.conjecture import providers
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 collect_ignore = ["cases"]
+
+
+def pytest_collectstart(collector):
+    """Starts the fork server before any module of tests can run an op."""
+    if isinstance(collector, pytest.Module) and collector.path.parent.name != "rewrite":
+        forks.start()
 
 
 @pytest.fixture(autouse=True)

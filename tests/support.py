@@ -2,9 +2,9 @@
 
 import copy
 
-import judge
 import numpy as np
 import tensorflow as tf
+from leaves import assert_same, leaves_of
 
 import inscope
 from inscope._dispatch.caller import caller_of
@@ -15,7 +15,7 @@ def compiled(function=None, **options):
 
 
 def assert_close(found, wanted):
-    judge.assert_same(dict(judge.leaves_of(wanted)), dict(judge.leaves_of(found)))
+    assert_same(dict(leaves_of(wanted)), dict(leaves_of(found)))
 
 
 def check(function, *calls, **options):

@@ -1,0 +1,20 @@
+"""Each trip of a tensor loop makes a metric of its own."""
+
+import keras
+import tensorflow as tf
+
+REFUSED = "variable"
+
+
+@tf.function
+def means(rows):
+    found = []
+    for row in rows:
+        metric = keras.metrics.Mean()
+        metric.update_state(row)
+        found.append(metric.result())
+    return found
+
+
+def run():
+    return means(tf.reshape(tf.range(200.0), [100, 2]))
