@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from inscope.errors import CompileError
 
 if TYPE_CHECKING:
-    from inscope._tracing.trace import Trace
+    from inscope._tracing.core.trace import Trace
 
 
 class _Missing:

@@ -76,7 +76,8 @@ def test_readme_links_to_every_page_and_to_nothing_missing():
 
 def test_stated_limits_are_those_in_the_source():
     from inscope._dispatch import caller, executors
-    from inscope._tracing import branches, statements
+    from inscope._tracing.iteration import statements
+    from inscope._tracing.regions import branches
     from inscope._tuning import strides
 
     limits = {

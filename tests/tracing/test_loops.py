@@ -8,7 +8,7 @@ import tensorflow as tf
 from support import assert_close, check, compiled, floats, graph_ops
 
 import inscope
-from inscope._tracing import loops
+from inscope._tracing.regions import loops
 
 
 def running_totals(xs):

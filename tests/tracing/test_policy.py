@@ -14,8 +14,8 @@ import tensorflow as tf
 from support import compiled
 
 import inscope
-from inscope._tracing import policy
-from inscope._tracing.policy import Rule
+from inscope._tracing.calls import policy
+from inscope._tracing.calls.policy import Rule
 
 
 @pytest.mark.parametrize(

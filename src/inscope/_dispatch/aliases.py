@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from inscope._context import current, refuse
 from inscope._state.slots import Content, Entries, Slot
-from inscope._tracing import access
+from inscope._tracing.reads import access
 from inscope._values import choices, forms, parts
 from inscope._values.runs import Run
 from inscope._values.standins import Choice

@@ -18,8 +18,9 @@ from inscope._context import thread
 from inscope._dispatch import compiler, records, runtime, signatures
 from inscope._dispatch.entry import Entry, Miss, Refused
 from inscope._state import origins
-from inscope._tracing import calls, nested, session
-from inscope._tracing.trace import Memory, Trace, site_of
+from inscope._tracing import session
+from inscope._tracing.calls import callees, nested
+from inscope._tracing.core.trace import Memory, Trace, site_of
 from inscope.errors import CompileError, FallbackWarning, RetraceWarning, Site
 
 ATTRIBUTE = "_inscope_caller"
@@ -164,7 +165,7 @@ class Caller:
         self.signatures.add(request.function, arguments, shapes)
         for function, owner, arguments in trace.nested_calls:
             bound = function.__get__(*owner, type(*owner)) if owner else function
-            if calls.is_compiled(bound):
+            if callees.is_compiled(bound):
                 caller_of(bound).signatures.add(bound, arguments, {})
 
     def _remember(self, entry: Entry, is_refusal: bool) -> None:

@@ -16,8 +16,12 @@ from inscope._dispatch import entry, executors, final_guards
 from inscope._dispatch.source import Source
 from inscope._dispatch.write_back import WriteBack
 from inscope._state.origins import Origin, module_origin
-from inscope._tracing import callbacks, lifting, nested, session, variables
-from inscope._tracing.trace import Memory, Restart, Trace, Unreachable
+from inscope._tracing import session
+from inscope._tracing.calls import nested
+from inscope._tracing.core.trace import Memory, Restart, Trace, Unreachable
+from inscope._tracing.libraries import callbacks
+from inscope._tracing.reads import lifting
+from inscope._tracing.regions import variables
 from inscope.errors import CompileError, Site
 
 

@@ -23,7 +23,7 @@ import tensorflow as tf
 from inscope._context import Guard, Node
 from inscope._dispatch import runtime
 from inscope._dispatch.source import Source, indented
-from inscope._tracing.trace import Trace
+from inscope._tracing.core.trace import Trace
 from inscope.errors import CompileError, Site
 
 _FIRST_STEP_LINE = 3

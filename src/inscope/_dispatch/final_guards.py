@@ -8,8 +8,8 @@ from typing import Any
 from inscope._compat import execution, tensors
 from inscope._context import MISSING, PLAIN, current, refuse
 from inscope._state.slots import Content
-from inscope._tracing import access, lifting
-from inscope._tracing.trace import Restart
+from inscope._tracing.core.trace import Restart
+from inscope._tracing.reads import access, lifting
 from inscope._values import parts
 
 

@@ -15,7 +15,10 @@ from inscope._compat.patches import Patch
 from inscope._context import thread
 from inscope._dispatch import guest
 from inscope._dispatch.caller import ATTRIBUTE, caller_of, mode
-from inscope._tracing import foreign, nested, session, switch
+from inscope._tracing import session
+from inscope._tracing.calls import nested
+from inscope._tracing.core import switch
+from inscope._tracing.libraries import crossing
 
 _stock = types.SimpleNamespace(
     call=functions.Function.__call__,
@@ -44,8 +47,8 @@ def _call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _call_otherwise(function: Any, args: Any, kwargs: Any) -> Any:
     if switch.is_tracing():
-        args, kwargs = foreign.absorb((args, tuple(kwargs.items())))
-        return foreign.export_result(nested.call(function, *args, **dict(kwargs)))
+        args, kwargs = crossing.absorb((args, tuple(kwargs.items())))
+        return crossing.export_result(nested.call(function, *args, **dict(kwargs)))
     stock = functools.partial(_stock.call, function, *args, **kwargs)
     is_plain = _flag.RUN_FUNCTIONS_EAGERLY or _is_eager() or not _is_ours(function)
     return stock() if is_plain else guest.hosted(function, stock)

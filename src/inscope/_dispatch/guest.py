@@ -19,8 +19,12 @@ from inscope._compat import functions, graphs
 from inscope._compat.patches import Patch
 from inscope._context import Abort, current, refuse, thread
 from inscope._dispatch import caller
-from inscope._tracing import access, calls, foreign, nested, session, switch
-from inscope._tracing.trace import Memory, Restart, Trace
+from inscope._tracing import session
+from inscope._tracing.calls import callees, nested
+from inscope._tracing.core import switch
+from inscope._tracing.core.trace import Memory, Restart, Trace
+from inscope._tracing.libraries import crossing
+from inscope._tracing.reads import access
 from inscope._values import parts
 from inscope.errors import CompileError, FallbackWarning
 
@@ -79,16 +83,16 @@ def _is_guest(function: Any) -> bool:
     if not tf.inside_function() or "scratch_graph" in getattr(graphs.default_graph(), "name", ""):
         return False
     function, args = functions.call_of(function, ())
-    return not calls.is_compiled(function) and nested.is_managed(function, *args)
+    return not callees.is_compiled(function) and nested.is_managed(function, *args)
 
 
 def _call(function: Any, args: Any, kwargs: Any, host: Any = None) -> Any:
     function, args = functions.call_of(function, args)
-    args = [foreign.absorb(arg) for arg in args]
-    kwargs = {name: foreign.absorb(value) for name, value in (kwargs or {}).items()}
+    args = [crossing.absorb(arg) for arg in args]
+    kwargs = {name: crossing.absorb(value) for name, value in (kwargs or {}).items()}
     if host is not None:
-        return foreign.export(nested.enter(host, function, *args, **kwargs))
-    return foreign.export_result(calls.call(function, *args, **kwargs))
+        return crossing.export(nested.enter(host, function, *args, **kwargs))
+    return crossing.export_result(callees.call(function, *args, **kwargs))
 
 
 def _trace(host: _Host, function: Any, args: Any, kwargs: Any) -> Any:

@@ -16,7 +16,10 @@ from inscope._dispatch import runtime
 from inscope._dispatch.source import Source, indented, tuple_of
 from inscope._state import containers
 from inscope._state.slots import Entries, Item, Slot
-from inscope._tracing import key_order, members, old_runs, set_members, sources, tensor_arrays
+from inscope._tracing.containers import key_order, set_members, tensor_arrays
+from inscope._tracing.iteration import sources
+from inscope._tracing.objects import value_attributes
+from inscope._tracing.reads import old_runs
 from inscope._values import choices, forms, parts, scalars
 from inscope._values.runs import Marker, Prefix, Run
 from inscope._values.standins import Choice, Deferred, Dynamic, Host, Poison
@@ -125,7 +128,7 @@ class Rebuild:
     def _range(self, value: sources.Range) -> str:
         return f"range({self(value.start)}, {self(value.stop)}, {self(value.stride)})"
 
-    def _shape(self, value: members.Shape) -> str:
+    def _shape(self, value: value_attributes.Shape) -> str:
         return self.source.call(tf.TensorShape, self.entries(value))
 
     def flags_of(self, members: Any) -> str:
@@ -256,7 +259,7 @@ _STAND_INS: dict[type, Any] = {
     Choice: Rebuild._choice,
     Poison: Rebuild._poison,
     sources.Range: Rebuild._range,
-    members.Shape: Rebuild._shape,
+    value_attributes.Shape: Rebuild._shape,
 }
 
 

@@ -7,7 +7,7 @@ import dataclasses
 import logging
 
 from inscope._context import Guard
-from inscope._tracing.trace import Trace
+from inscope._tracing.core.trace import Trace
 from inscope.errors import CompileError, Site
 
 logger = logging.getLogger("inscope")

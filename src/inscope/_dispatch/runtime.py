@@ -12,8 +12,8 @@ import tensorflow as tf
 
 from inscope._compat import tensors
 from inscope._state import containers, origins
-from inscope._tracing import exits
-from inscope._tracing.trace import CHECK_MARK
+from inscope._tracing.core import exits
+from inscope._tracing.core.trace import CHECK_MARK
 from inscope._values import parts
 from inscope.errors import CompileError, Site
 

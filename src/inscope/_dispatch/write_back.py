@@ -19,15 +19,10 @@ from inscope._dispatch.source import Source, tuple_of
 from inscope._state import containers
 from inscope._state.journal import keys_of
 from inscope._state.slots import Content, Item, Slot, assign, sequence_base
-from inscope._tracing import (
-    access,
-    arrays,
-    effects,
-    exits,
-    key_order,
-    set_members,
-    tensor_arrays,
-)
+from inscope._tracing.containers import arrays, key_order, set_members, tensor_arrays
+from inscope._tracing.core import exits
+from inscope._tracing.host import effects
+from inscope._tracing.reads import access
 from inscope._values import choices, parts, scalars
 from inscope._values.runs import Prefix, Run
 from inscope._values.standins import Choice, Deferred, Host

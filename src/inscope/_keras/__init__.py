@@ -6,10 +6,10 @@ import functools
 import sys
 
 from inscope._compat import versions
-from inscope._tracing import library
+from inscope._tracing.libraries import adoption
 
 
-def _extensions() -> list[library.Extension]:
+def _extensions() -> list[adoption.Extension]:
     return [_extension(name) for name in ("keras", "tf_keras") if _is_imported(name)]
 
 
@@ -19,7 +19,7 @@ def _is_imported(name: str) -> bool:
 
 
 @functools.cache
-def _extension(package: str) -> library.Extension:
+def _extension(package: str) -> adoption.Extension:
     from inscope._keras import keras2, keras3
 
     is_third = package == "keras" and not sys.modules[package].__version__.startswith("2.")
@@ -27,4 +27,4 @@ def _extension(package: str) -> library.Extension:
         return keras3.extension() if is_third else keras2.extension(package)
 
 
-library.EXTENSIONS.append(_extensions)
+adoption.EXTENSIONS.append(_extensions)

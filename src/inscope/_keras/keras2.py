@@ -14,9 +14,13 @@ from inscope._context import current
 from inscope._keras import losses
 from inscope._state import origins
 from inscope._state.origins import Origin
-from inscope._tracing import attributes, branches, comparisons, foreign, list_methods, switch
-from inscope._tracing.library import Extension
-from inscope._tracing.trace import Register
+from inscope._tracing.containers import list_methods
+from inscope._tracing.core import switch
+from inscope._tracing.core.trace import Register
+from inscope._tracing.libraries import crossing
+from inscope._tracing.libraries.adoption import Extension
+from inscope._tracing.objects import attributes, comparisons
+from inscope._tracing.regions import branches
 from inscope._values import choices
 from inscope._values.runs import Run
 
@@ -63,7 +67,7 @@ def _journalled_losses(stock: property) -> property:
             return stock.__get__(layer)
         if origins.module_origin(sys._getframe(1).f_globals["__name__"]) is not Origin.LIBRARY:
             return _losses_of(layer)
-        return [] if _is_idle(layer) else foreign.export_result(_losses_of(layer))
+        return [] if _is_idle(layer) else crossing.export_result(_losses_of(layer))
 
     return property(get, stock.fset)
 

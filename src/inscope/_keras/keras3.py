@@ -9,8 +9,11 @@ from inscope._compat.patches import Patch
 from inscope._context import current
 from inscope._keras import losses
 from inscope._state import containers
-from inscope._tracing import access, foreign, mappings, sequences, switch, twins
-from inscope._tracing.library import Extension
+from inscope._tracing.containers import mappings, sequences
+from inscope._tracing.core import switch
+from inscope._tracing.libraries import crossing, rewriting
+from inscope._tracing.libraries.adoption import Extension
+from inscope._tracing.reads import access
 from inscope._values.runs import Run
 
 
@@ -43,7 +46,7 @@ def _traced_if_there_are_losses(stock: Any) -> Any:
     def method(layer: Any) -> Any:
         if not (switch.is_tracing() and keras3.has_losses(layer)):
             return stock(layer)
-        return foreign.export_result(twins.twin(stock)(layer))
+        return crossing.export_result(rewriting.twin(stock)(layer))
 
     return method
 
@@ -68,7 +71,7 @@ def _tracked(owner: Any, value: Any) -> Any:
         copy = set(sequences.items(value))
     else:
         return value
-    return current().made(foreign.run(keras3.track_shallowly, owner, copy))
+    return current().made(crossing.run(keras3.track_shallowly, owner, copy))
 
 
 def _within(owner: Any, item: Any) -> Any:

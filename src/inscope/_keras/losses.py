@@ -7,7 +7,9 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._context import refuse
-from inscope._tracing import calls, prelude, sequences
+from inscope._tracing.calls import callees
+from inscope._tracing.containers import sequences
+from inscope._tracing.core import prelude
 from inscope._values import forms, parts
 from inscope._values.runs import Run
 
@@ -21,7 +23,7 @@ def total(run: Run, reduce: Any) -> Any:
         and form.spec.dtype.is_floating
     ):
         return reduce(run.total())
-    (reduced,) = sequences.opened(calls.call(prelude.mapped, reduce, sequences.new_list([run])))
+    (reduced,) = sequences.opened(callees.call(prelude.mapped, reduce, sequences.new_list([run])))
     if parts.is_tensor(reduced):
         return reduced
     if type(reduced.item) is not forms.Tensor:

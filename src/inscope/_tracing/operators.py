@@ -14,27 +14,15 @@ from inscope._rewrite import Operators
 from inscope._rewrite.operators import Block, Name, Scope, unbound_local
 from inscope._state import origins
 from inscope._state.origins import Origin
-from inscope._tracing import (
-    access,
-    attributes,
-    branches,
-    callbacks,
-    calls,
-    comparisons,
-    comprehensions,
-    consumers,
-    expressions,
-    foreign,
-    generators,
-    iteration,
-    managers,
-    mappings,
-    sequences,
-    statements,
-    subscripts,
-    text,
-)
-from inscope._tracing.trace import Handler
+from inscope._tracing.calls import callees
+from inscope._tracing.containers import mappings, sequences
+from inscope._tracing.core.trace import Handler
+from inscope._tracing.host import text
+from inscope._tracing.iteration import comprehensions, consumers, generators, iterables, statements
+from inscope._tracing.libraries import callbacks, crossing
+from inscope._tracing.objects import attributes, comparisons, expressions, managers, subscripts
+from inscope._tracing.reads import access
+from inscope._tracing.regions import branches
 from inscope._values import parts
 from inscope._values.standins import Choice, Poison
 
@@ -73,7 +61,7 @@ class Tracing(Operators):
         return current().made(value)
 
     def callee(self, function: Any) -> Any:
-        return calls.callee(function)
+        return callees.callee(function)
 
     def getattr(self, owner: Any, name: str) -> Any:
         return attributes.get(owner, name)
@@ -131,7 +119,7 @@ class Tracing(Operators):
 
     def mapping(self, mapping: Any) -> Any:
         if not mappings.is_mapping(mapping):
-            mapping = calls.call(dict, mapping)
+            mapping = callees.call(dict, mapping)
         return mappings.certain(mapping)
 
     def unpack(self, iterable: Any, count: int, star: int | None) -> Any:
@@ -162,7 +150,7 @@ class Tracing(Operators):
             return value
         if str(module).endswith("custom_gradient") and type(value) is tuple:
             callbacks.guard_gradient(value[-1])
-        return foreign.export_result(value)
+        return crossing.export_result(value)
 
     @contextlib.contextmanager
     def trying(self, caught: Block | None, has_finally: bool) -> Iterator[None]:
@@ -183,7 +171,7 @@ class Tracing(Operators):
         return test
 
     def iterate(self, iterable: Any) -> Iterator[Any]:
-        return iteration.iterate(iterable)
+        return iterables.iterate(iterable)
 
     def is_driven(self) -> bool:
         return current().sink is not None
@@ -197,7 +185,7 @@ class Tracing(Operators):
         return not self.truth(statements.is_none(signal))
 
 
-_HAND_ON = ("inscope._tracing.raw_control",)
+_HAND_ON = ("inscope._tracing.iteration.raw_control",)
 
 
 def _nothing() -> None:

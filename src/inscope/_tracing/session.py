@@ -13,9 +13,14 @@ from typing import Any
 from inscope._compat import graphs
 from inscope._compat.patches import Patch
 from inscope._context import Abort, current, thread
-from inscope._tracing import backward, conversion, net, operators, raw_control, switch
-from inscope._tracing.library import Library
-from inscope._tracing.trace import Restart, Trace
+from inscope._gradients import backward
+from inscope._tracing import operators
+from inscope._tracing.containers import conversion
+from inscope._tracing.core import switch
+from inscope._tracing.core.trace import Restart, Trace
+from inscope._tracing.iteration import raw_control
+from inscope._tracing.libraries import frame_watcher
+from inscope._tracing.libraries.adoption import Library
 
 lock = threading.RLock()
 """One trace at a time, since a trace writes into the program's real objects."""
@@ -47,7 +52,7 @@ def _start_replica(stock: Any) -> Any:
 
 def _run_within(trace: Trace, run: Callable[[], None]) -> None:
     thread.trace = trace
-    with net.watching():
+    with frame_watcher.watching():
         run()
 
 
@@ -96,7 +101,7 @@ def run_program(program: Callable[[], Any]) -> Any:
     """Runs the traced code under the net. A refusal is raised even if that code has caught it."""
     trace = current()
     try:
-        with net.watching():
+        with frame_watcher.watching():
             result = program()
     except (Exception, Abort):
         _raise_if_given_up(trace)

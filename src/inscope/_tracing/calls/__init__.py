@@ -1,0 +1,1 @@
+"""What each call becomes: rewritten, handled, left to a library, replayed or refused."""

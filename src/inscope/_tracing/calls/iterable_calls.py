@@ -1,0 +1,203 @@
+"""The built-ins and standard functions that make or consume iterables."""
+
+from __future__ import annotations
+
+import functools
+import heapq
+import itertools
+import math
+import operator
+import types
+from collections.abc import Callable
+from typing import Any
+
+from inscope._context import MISSING, PLAIN, current
+from inscope._tracing.calls import callees
+from inscope._tracing.containers import indexing, mappings, sequences, stacks, views
+from inscope._tracing.core import prelude
+from inscope._tracing.host import pure
+from inscope._tracing.iteration import consumers, iterables, iterators, sorting, sources
+from inscope._tracing.objects import attributes, expressions
+from inscope._tracing.regions import branches
+from inscope._values import parts, scalars
+from inscope._values.runs import Run, has_markers
+from inscope._values.standins import Dynamic, Host
+
+
+def _range(*args: Any) -> Any:
+    bounds = [indexing.as_index(branches.resolve(arg)) for arg in args]
+    bounds = [pure.settled(bound) for bound in bounds]
+    if not any(type(bound) in (Host, Dynamic) for bound in bounds):
+        return range(*bounds)
+    range(*map(scalars.sample_of, bounds))  # Raises Python's own error for a bound that is no int.
+    start, stop, step = ([0, *bounds, 1] if len(bounds) == 1 else [*bounds, 1])[:3]
+    current().is_approximate = True
+    return sources.Range(start, stop, operator.index(step))
+
+
+def _zip(*iterables: Any, strict: bool = False) -> Any:
+    if has_markers(iterables):
+        return _unzip(iterables)
+    made = consumers.zipped(iterables, lambda *items: items, functools.partial(zip, strict=strict))
+    if strict and type(made) is sources.Cursor:
+        made.source.check_lengths()  # type: ignore[union-attr]
+    return made
+
+
+def _unzip(rows: Any) -> Any:
+    """`zip(*rows)`, where only the graph knows the number of rows."""
+    current().check(
+        scalars.exact_tensor(sequences.truth(rows), bool), "`zip` gets no rows.", ValueError
+    )
+    columns = callees.call(prelude.columns, rows)
+    return iterables.iterate(columns)
+
+
+def _enumerate(iterable: Any, start: Any = 0) -> Any:
+    if type(iterable) is types.GeneratorType or views.uncertain_view(iterable) is not None:
+        return callees.call(prelude.enumerated, iterable, start)
+    return _zip(_count(start), iterable)
+
+
+def _count(start: Any = 0, step: Any = 1) -> Any:
+    return current().made(sources.Cursor(sources.Counter(start, step)))
+
+
+def _map(function: Any, *iterables: Any) -> Any:
+    apply = functools.partial(callees.call, function)
+    return consumers.zipped(iterables, apply, functools.partial(map, apply))
+
+
+def _reversed(value: Any) -> Any:
+    value = consumers.as_one(value)
+    if method := attributes.special(value, "__reversed__"):
+        return callees.call(method)
+    if sequences.is_sequence(value):
+        listed = sequences.reverse(sequences.opened(value))
+        made = sources.Cursor(sources.Listed(listed)) if has_markers(listed) else iter(listed)
+    elif parts.is_tensor_like(value) or type(value) is sources.Range:
+        made = sources.Cursor(sources.Reversed(iterables.source_of(value)))  # type: ignore[arg-type]
+    else:
+        made = iter(consumers.items_of(value)[::-1])
+    return current().made(made)
+
+
+def _iter(value: Any, *sentinel: Any) -> Any:
+    if sentinel:
+        callees.refuse_call(iter)
+    if issubclass(type(value), (*iterables.DATASETS, *iterables.STREAMS)):
+        return iter(value)
+    return iterables.iterate(value)
+
+
+@branches.on_each_option
+def _list(iterable: Any = ()) -> Any:
+    return sequences.new_list(consumers.entries_of(iterable))
+
+
+@branches.on_each_option
+def _tuple(iterable: Any = ()) -> Any:
+    return tuple(sequences.open_entries(consumers.entries_of(iterable)))
+
+
+def _sum(iterable: Any, start: Any = 0) -> Any:
+    listed = sequences.open_entries(consumers.entries_of(iterable))
+    if all(type(item) in PLAIN or type(item) is Host for item in [start, *listed]):
+        return pure.call(sum, listed, start)
+    for entry in listed:
+        start = (
+            stacks.add_run(start, entry)
+            if type(entry) is Run
+            else expressions.binary("add", start, entry)
+        )
+    return start
+
+
+def _extreme(function: Any, comparison: str) -> Callable[..., Any]:
+    def find(*args: Any, key: Any = None, default: Any = MISSING) -> Any:
+        listed = _tuple(args[0]) if len(args) == 1 else tuple(map(branches.resolve, args))
+        if key is None and listed and all(type(v) in PLAIN or type(v) is Host for v in listed):
+            return pure.call(function, listed)
+        defaults = () if default is MISSING else (default,)
+        return callees.call(prelude.extreme, listed, getattr(operator, comparison), key, defaults)
+
+    return find
+
+
+def _consuming(function: Any) -> Callable[..., Any]:
+    """A prelude function that takes all of its first argument."""
+    return lambda iterable, *args, **kwargs: callees.call(
+        function, _list(iterable), *args, **kwargs
+    )
+
+
+def _reduce(function: Any, iterable: Any, *initial: Any) -> Any:
+    return callees.call(prelude.reduce, function, _list(iterable), initial)
+
+
+def _over_iterators(function: Any, *positions: int) -> Callable[..., Any]:
+    """A lazy tool of `itertools`, whose arguments at `positions`, or all, are iterables."""
+
+    def make(*args: Any, **kwargs: Any) -> Any:
+        given = [
+            iterables.iterate(arg) if not positions or index in positions else pure.pinned(arg)
+            for index, arg in enumerate(args)
+        ]
+        return current().made(function(*given, **kwargs))
+
+    return make
+
+
+def _islice(iterable: Any, *bounds: Any) -> Any:
+    bounds = tuple(map(indexing.as_index, bounds))
+    if consumers.is_tensor_loop(iterable) or any(type(b) in (Dynamic, Host) for b in bounds):
+        span = slice(*bounds)
+        return callees.call(prelude.sliced, iterable, span.start or 0, span.stop, span.step or 1)
+    return _over_iterators(itertools.islice, 0)(iterable, *bounds)
+
+
+def prelude_call(function: Any) -> Callable[..., Any]:
+    return functools.partial(callees.call, function)
+
+
+def handlers() -> dict[Any, Callable[..., Any]]:
+    whole = (itertools.zip_longest, itertools.product)
+    first = (itertools.cycle, itertools.combinations, itertools.permutations)
+    return {
+        **{function: _over_iterators(function) for function in whole},
+        **{function: _over_iterators(function, 0) for function in first},
+        itertools.repeat: lambda item, *n: current().made(itertools.repeat(item, *pure.pinned(n))),
+        itertools.count: _count,
+        itertools.islice: _islice,
+        itertools.chain: prelude_call(prelude.chained),
+        itertools.pairwise: prelude_call(prelude.pairwise),
+        itertools.accumulate: prelude_call(prelude.accumulate),
+        itertools.starmap: prelude_call(prelude.starmap),
+        itertools.takewhile: prelude_call(prelude.take_while),
+        itertools.dropwhile: prelude_call(prelude.drop_while),
+        itertools.groupby: prelude_call(prelude.grouped),
+        filter: prelude_call(prelude.filtered),
+        range: _range,
+        list: _list,
+        tuple: _tuple,
+        frozenset: lambda items=(): frozenset(map(mappings.as_key, consumers.items_of(items))),
+        sum: _sum,
+        math.fsum: lambda items: pure.call(math.fsum, _list(items)),
+        math.prod: _consuming(prelude.product),
+        min: _extreme(min, "lt"),
+        max: _extreme(max, "gt"),
+        any: prelude_call(prelude.any_of),
+        all: prelude_call(prelude.all_of),
+        sorted: sorting.sort,
+        heapq.nsmallest: lambda n, items, key=None: sorting.sort(items, key=key)[: max(n, 0)],
+        heapq.nlargest: lambda n, items, key=None: sorting.sort(items, key=key, reverse=True)[
+            : max(n, 0)
+        ],
+        functools.reduce: _reduce,
+        zip: _zip,
+        enumerate: _enumerate,
+        map: _map,
+        reversed: _reversed,
+        iter: _iter,
+        next: iterators.advance,
+    }

@@ -1,0 +1,132 @@
+"""Methods that are written in C, by the class that defines them."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import io
+import itertools
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from inscope._context import MISSING, PLAIN, current
+from inscope._state import origins
+from inscope._tracing.calls import callees, construction, policy
+from inscope._tracing.containers import arrays, list_methods, mappings, sequences
+from inscope._tracing.core import prelude
+from inscope._tracing.host import effects, pure, text
+from inscope._tracing.iteration import consumers, iterators
+from inscope._tracing.objects import attributes, comparisons
+from inscope._tracing.reads import access
+
+_TEXT_METHODS = ("format", "format_map", "__repr__", "__str__", "__format__")
+_OF_OBJECT: dict[str, Callable[..., Any]] = {
+    "__getattribute__": lambda owner, name: attributes.get_plainly(owner, name),
+    "__setattr__": lambda owner, name, value: attributes.store_plainly(owner, str(name), value),
+    "__delattr__": lambda owner, name: attributes.store_plainly(owner, str(name), MISSING),
+    "__eq__": lambda left, right: comparisons.identical(left, right) or NotImplemented,
+    "__init__": object.__init__,
+}
+_IN_PRELUDE = {
+    (dict, "update"): "dict_update",
+    (dict, "__init__"): "dict_update",
+    (dict, "setdefault"): "dict_setdefault",
+    (dict, "pop"): "dict_pop",
+    (list, "index"): "index",
+    (list, "count"): "count",
+    (list, "remove"): "remove",
+    (list, "sort"): "sort",
+    (list, "__contains__"): "contains",
+}
+
+
+def bound(method: Any) -> Callable[..., Any]:
+    owner, name = method.__self__, method.__name__
+    if isinstance(owner, type) and name == "__new__":
+        return functools.partial(construction.allocate, owner)
+    if isinstance(owner, type) and name == "fromkeys":
+        return functools.partial(callees.callee(prelude.dict_from_keys), owner)
+    if owner is itertools.chain and name == "from_iterable":
+        return callees.callee(prelude.flattened)
+    found = (vars(base).get(name) for base in type(owner).__mro__)
+    native = (d for d in found if hasattr(d, "__objclass__") and hasattr(d, "__get__"))
+    descriptor = next((d for d in native if callable(d) and d.__get__(owner) == method), None)
+    if descriptor is None:
+        return policy.handler(method)
+    return functools.partial(unbound(descriptor), owner)
+
+
+def unbound(descriptor: Any) -> Callable[..., Any]:
+    base, name = descriptor.__objclass__, descriptor.__name__
+    family = (
+        dict if issubclass(base, dict) else list if base in (tuple, collections.deque) else base
+    )
+    if base is collections.defaultdict and name == "__init__":
+        return _initialize_default_dict
+    if (family, name) in _IN_PRELUDE:
+        return callees.callee(getattr(prelude, _IN_PRELUDE[family, name]))
+    if name in _TEXT_METHODS:
+        return functools.partial(text.call, descriptor)
+    if family is dict and name in mappings.METHODS:
+        return mappings.METHODS[name]
+    if base in (list, collections.deque, set):
+        return list_methods.method(descriptor)
+    if name in _OF_OBJECT and (base in (object, type) or name != "__init__") and name != "__eq__":
+        return _OF_OBJECT[name]
+    return _of_other_class(descriptor, base, name)
+
+
+def _of_other_class(descriptor: Any, base: type, name: str) -> Callable[..., Any]:
+    if base is object and name == "__eq__":
+        return _OF_OBJECT[name]
+    if base is type and name == "__call__":
+        return construction.instantiate
+    if base is tuple and name in list_methods.METHODS:
+        return list_methods.METHODS[name]
+    if name == "__next__" or (base is types.GeneratorType and name in ("send", "throw", "close")):
+        return functools.partial(iterators.resume, descriptor)
+    if name == "__init__" and issubclass(base, (BaseException, types.SimpleNamespace)):
+        return descriptor  # type: ignore[no-any-return]
+    if issubclass(base, BaseException) or base in (
+        types.FunctionType,
+        property,
+        types.MappingProxyType,
+    ):
+        return descriptor  # type: ignore[no-any-return]
+    if base in (str, bytes) and name == "join":
+        return _join
+    if base is np.ndarray and name in arrays.CHANGING_METHODS:
+        return lambda array, *a, **k: arrays.change(array, functools.partial(descriptor, **k), *a)
+    if issubclass(base, io.IOBase) or base.__module__ == "_io":
+        return functools.partial(_on_stream, descriptor)
+    if name in ("tofile", "dump") or issubclass(base, (dict, bytearray)):
+        return functools.partial(callees.refuse_call, descriptor)
+    if base in PLAIN or origins.module_of(base) == "builtins":
+        return functools.partial(pure.call, descriptor)
+    return policy.handler(descriptor)
+
+
+def _initialize_default_dict(
+    mapping: Any, factory: Any = None, /, *args: Any, **kwargs: Any
+) -> None:
+    if not current().journal.is_local(mapping):
+        callees.refuse_call(collections.defaultdict.__init__)
+    mapping.default_factory = factory
+    callees.call(prelude.dict_update, mapping, *args, **kwargs)
+
+
+def _join(separator: Any, pieces: Any) -> Any:
+    return text.call(text.joined, separator, sequences.new_list(consumers.entries_of(pieces)))
+
+
+def _on_stream(descriptor: Any, stream: Any, *args: Any) -> Any:
+    """Writing to the terminal is replayed as `print` is. A file may be read back, so it is not."""
+    is_terminal = any(stream is access.read_module(sys, name) for name in ("stdout", "stderr"))
+    if not is_terminal or descriptor.__name__ not in ("write", "flush"):
+        callees.refuse_call(descriptor)
+    effects.record(descriptor, (stream,), args, {})
+    return pure.call(len, *args) if args else None

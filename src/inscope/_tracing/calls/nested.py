@@ -1,0 +1,192 @@
+"""A compiled function that is called in a trace is traced in line, as it would run eagerly."""
+
+from __future__ import annotations
+
+import functools
+import types
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from inscope._compat import functions, graphs, keras2, tensors
+from inscope._context import current
+from inscope._state import origins
+from inscope._state.origins import Origin
+from inscope._state.slots import Cell
+from inscope._tracing.calls import callees
+from inscope._tracing.containers import mappings, sequences, stacks
+from inscope._tracing.core import prelude
+from inscope._tracing.libraries import crossing
+from inscope._tracing.regions import branches
+from inscope._values import choices, parts, scalars
+from inscope._values.runs import Run
+from inscope._values.standins import Choice, Deferred, Host, is_stand_in
+
+
+def is_managed(target: Any, instance: Any = None) -> bool:
+    """Whether a function is the user's, or is a library's wrapper around the user's code."""
+    return _reaches_users_code(target, 4) or (instance is not None and _is_users(instance))
+
+
+def _is_users(value: Any) -> bool:
+    if origins.origin_of(value) is Origin.USER:
+        return not parts.is_tensor_like(value)
+    return bool(origins.packages_of(type(value)) & origins.KERAS_PACKAGES) and hasattr(
+        value, "call"
+    )
+
+
+def _reaches_users_code(value: Any, depth: int) -> bool:
+    if callees.is_compiled(value):
+        value, instance = functions.target_of(value)
+        if instance is not None and _is_users(instance()):
+            return True
+    if type(value) is types.FunctionType:
+        if origins.origin_of(value) is Origin.USER:
+            return True
+        if origins.module_of(value).startswith(keras2.SAVING_MODULES):
+            return False
+        inner = [Cell(cell).get() for cell in value.__closure__ or ()]
+        inner += [vars(value)["__wrapped__"]] if "__wrapped__" in vars(value) else []
+    elif type(value) is types.MethodType:
+        inner = [value.__func__, value.__self__]
+    elif type(value) is functools.partial:
+        inner = [value.func]
+    elif hasattr(type(value), "cache_info") or (not isinstance(value, type) and callable(value)):
+        return _is_users(value) or hasattr(type(value), "cache_info")
+    else:
+        return isinstance(value, type) and depth == 4 and origins.origin_of(value) is Origin.USER
+    return depth > 0 and any(_reaches_users_code(part, depth - 1) for part in inner)
+
+
+def call_method(function: Any, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
+    target, _ = functions.target_of(function)
+    if function.input_signature is None and is_managed(target, owner):
+        _note(function, (owner,), args, kwargs)
+        return _call(function, functools.partial(callees.call, target, owner), args, kwargs)
+    with current().outside():
+        bound = function.__get__(owner, type(owner))
+    return call(bound, *args, **kwargs)
+
+
+def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    target, reference = functions.target_of(function)
+    instance = reference and reference()
+    if not functions.is_plain(function) or not is_managed(target, instance):
+        return crossing.call(functools.partial(_call_stock, function), *args, **kwargs)
+    _note(function, (), args, kwargs)
+    owner = () if reference is None else (instance,)
+    if function.input_signature is not None:
+        args, kwargs = crossing.call(functools.partial(functions.bind, function), args, kwargs)
+    return _call(function, functools.partial(enter, function, target, *owner), args, kwargs)
+
+
+def _note(function: Any, owner: tuple[Any, ...], args: Any, kwargs: dict[str, Any]) -> None:
+    """A saved model holds the signatures of the calls from other functions too."""
+    trace = current()
+    if not any(map(trace.journal.birth, (function, *owner))):
+        trace.nested_calls.append((function, owner, _snapshot((args, kwargs))))
+
+
+def _snapshot(value: Any, depth: int = 5) -> Any:
+    """The lists and dicts that the call has made are emptied again when it is rolled back."""
+    if not depth or type(value) not in (list, tuple, dict) or current().paths.find(value):
+        return value
+    if type(value) is dict:
+        return {key: _snapshot(item, depth - 1) for key, item in value.items()}
+    return type(value)(_snapshot(item, depth - 1) for item in value)
+
+
+def enter(function: Any, target: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Calls the Python function of a compiled one."""
+    if functions.converts_own_code(function, target):
+        return callees.rewritten_even_if_library(target)(*args, **kwargs)
+    return callees.call(target, *args, **kwargs)
+
+
+def _call_stock(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    args, kwargs = tf.nest.map_structure(_for_stock, (args, kwargs))
+    with current().pause():
+        return function(*args, **kwargs)
+
+
+def _for_stock(value: Any) -> Any:
+    if type(value) is Host:
+        return value.concrete()
+    return tf.convert_to_tensor(value) if is_stand_in(value) else value
+
+
+def _call(function: Any, run: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    args = tuple(map(_argument, args))
+    kwargs = {name: _argument(value) for name, value in kwargs.items()}
+    options = functions.options_of(function)
+    if options.is_ordinary or (options.jit_compile and graphs.in_xla()):
+        return _result(run(*args, **kwargs))
+    arm = branches.Arm(lambda: run(*args, **kwargs))
+    result = branches.Fork([arm], leaves_xla=options.jit_compile).run(
+        functools.partial(_emit_call, options)
+    )
+    if arm.error is not None:
+        raise arm.error
+    return _result(result)
+
+
+def _emit_call(options: functions.Options, bodies: list[Any]) -> Any:
+    graph = graphs.new_graph(options.name)
+    graphs.trace_into(graph, bodies[0], options.jit_compile)
+    return graphs.call_in_graph(graphs.make_function(graph, [], options.attributes))
+
+
+def _argument(value: Any) -> Any:
+    """NumPy arguments become tensors."""
+    kind: type | None = type(value.example if type(value) is Host else value)
+    if type(value) is Deferred:
+        kind = value.kind
+    if kind is not None and issubclass(kind, (np.ndarray, np.generic)):
+        return crossing.call(tf.convert_to_tensor, value)
+    return _within(value, _argument) if type(value) is tuple else value
+
+
+def _result(value: Any) -> Any:
+    """Returned numbers, strings, arrays and variables become tensors."""
+    value = branches.resolve(value)
+    if type(value) is Choice:
+        return (
+            branches.split(value, _result) if any(map(_converts, value.options.values())) else value
+        )
+    if type(value) is Run:
+        is_done = stacks.is_flat(value) or not value.item.holds_numbers()
+        listed = (
+            None if is_done else callees.call(prelude.mapped, _result, sequences.new_list([value]))
+        )
+        return value if listed is None else sequences.as_run(sequences.opened(listed))
+    if _converts(value):
+        return crossing.call(tf.convert_to_tensor, value)
+    return _within(value, _result)
+
+
+def _converts(value: Any) -> bool:
+    if scalars.kind_of(value) or type(value) in (np.ndarray, Host):
+        return True
+    return isinstance(value, tf.Variable) and not tensors.is_composite(value)
+
+
+def _within(value: Any, convert: Any) -> Any:
+    """Converts the items of a tuple, or of a list or dict that the call made."""
+    is_new = type(value) in (list, dict) and current().journal.birth(value)
+    if not (is_new or issubclass(type(value), tuple)):
+        return value
+    before = (
+        mappings.snapshot(value)
+        if type(value) is dict
+        else dict(enumerate(sequences.entries(value)))
+    )
+    after = {key: convert(item) for key, item in before.items()}
+    if all(
+        after[key] is choices.narrow(item) or after[key] is item for key, item in before.items()
+    ):
+        return value
+    if issubclass(type(value), tuple):
+        return tuple.__new__(type(value), after.values())
+    return current().made(after if type(value) is dict else list(after.values()))

@@ -1,0 +1,1 @@
+"""Lists, dicts, sets and arrays, whose content may be known only to the entry or the graph."""

@@ -1,0 +1,160 @@
+"""Copies of the program's objects as it sees them now: for `copy`, and for calls that run later."""
+
+from __future__ import annotations
+
+import collections
+import copy
+import dataclasses
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from inscope._compat import tracking
+from inscope._context import MISSING, PLAIN, current, refuse
+from inscope._state import containers, origins
+from inscope._state.slots import Content, Entries, Item, Slot
+from inscope._tracing.calls import callees
+from inscope._tracing.containers import mappings, sequences, views
+from inscope._tracing.iteration import consumers, sources
+from inscope._tracing.objects import attributes
+from inscope._tracing.reads import access
+from inscope._values import choices, parts
+from inscope._values.standins import Choice, Host, is_stand_in
+
+_CUSTOM_STATE = ("__getstate__", "__setstate__", "__reduce__", "__reduce_ex__")
+
+
+def _rebuilt(value: Any, child: Callable[[Any], Any], memo: dict[int, Any]) -> Any:
+    """An object like `value` that holds `child(x)` for each `x` in it; None if there is no way."""
+    if issubclass(type(value), tuple) or type(value) is tracking.TupleWrapper:
+        cls = tuple if type(value) is tracking.TupleWrapper else type(value)
+        return tuple.__new__(cls, map(child, sequences.entries(value)))
+    storage = access.storage_of(value)
+    taken = containers.take_apart(storage)
+    if taken is None or taken[0].slots is None:
+        return None
+    recipe = taken[0]
+    blank = memo[id(value)] = current().made(recipe.make(*recipe.fixed))
+    if isinstance(storage, dict):
+        for key, item in mappings.snapshot(storage).items():
+            Item(blank, key).set(child(item))
+    if type(storage).__dictoffset__ and type(value) not in containers.WRAPPERS:
+        for name, item in mappings.snapshot(access.attributes_of(storage)).items():
+            containers.attribute(blank, name).set(child(item))
+    for source, target in zip(recipe.slots_of(storage), recipe.slots_of(blank), strict=True):
+        if type(source) is not Item:
+            target.set(_copied_slot(source, child))
+    return blank
+
+
+def _copied_slot(slot: Slot, child: Callable[[Any], Any]) -> Any:
+    if type(slot) is Content:
+        return Entries(map(child, sequences.opened(slot.owner)))
+    return child(access.read(slot))
+
+
+def shallow(value: Any) -> Any:
+    if not parts.is_atom(value) and (custom := attributes.special(value, "__copy__")):
+        return callees.call(custom)
+    return _copy(value, lambda item: item, {})
+
+
+def deep(value: Any, memo: dict[int, Any] | None = None) -> Any:
+    memo = current().made({}) if memo is None else memo
+    if id(value) in memo:
+        return memo[id(value)]
+    if not parts.is_atom(value) and (custom := attributes.special(value, "__deepcopy__")):
+        return callees.call(custom, memo)
+    return _copy(value, lambda item: deep(item, memo), memo)
+
+
+def _copy(value: Any, child: Callable[[Any], Any], memo: dict[int, Any]) -> Any:
+    if type(value) is Choice:
+        return choices.mapped(value, child)
+    if type(value) is Host and value.origin is not None:
+        return attributes.get(value, "copy")()
+    if type(value) is np.ndarray:
+        return current().made(value.copy())
+    if parts.is_tensor(value):
+        # Eagerly a copy of a tensor is the tensor itself.
+        return value
+    is_function = type(value) in (types.FunctionType, types.BuiltinFunctionType, types.MethodType)
+    if type(value) in PLAIN or value is MISSING or is_function or parts.belongs_to_graph(value):
+        return value
+    if parts.is_atom(value) and not isinstance(value, tracking.Trackable):
+        return copy.copy(value)
+    has_own_way = any(_is_python(origins.lookup(type(value), name)) for name in _CUSTOM_STATE)
+    is_plain = containers.is_container(value) or dataclasses.is_dataclass(value) or not has_own_way
+    made = _rebuilt(value, child, memo) if is_plain and not parts.is_atom(value) else None
+    if made is None:
+        refuse(
+            "unknown-call", f"A {type(value).__name__} is copied, which only it knows how to do."
+        )
+    return made
+
+
+def _is_python(method: Any) -> bool:
+    return type(method) is types.FunctionType
+
+
+def frozen(value: Any, memo: dict[int, Any] | None = None) -> Any:
+    """What a function that only reads `value` would see now, safe from later changes."""
+    memo = {} if memo is None else memo
+    value = choices.narrow(value)
+    cls = type(value)
+    if cls in PLAIN or id(value) in memo:
+        return memo.get(id(value), value)
+    if cls is Choice:
+        return choices.mapped(value, lambda option: frozen(option, memo))
+    if cls is Host:
+        return Host(value.node, steady=value.steady)
+    if cls is slice:
+        return slice(*(frozen(part, memo) for part in (value.start, value.stop, value.step)))
+    if cls in views.VIEWS and cls.__name__.endswith("keys") and not views.uncertain_view(value):
+        return views.as_of_now(value)
+    if cls in views.VIEWS or cls in (sources.Range, sources.Cursor, types.GeneratorType):
+        return frozen(sequences.new_list(consumers.entries_of(value)), memo)
+    if issubclass(cls, tf.Variable) or (parts.is_dense(value) and not issubclass(cls, tf.Tensor)):
+        return tf.convert_to_tensor(value)
+    if _shows_its_content(value):
+        made = _rebuilt(value, lambda item: frozen(item, memo), memo)
+        if made is not None:
+            return made
+    if not parts.belongs_to_graph(value):
+        current().paths.pin_identity(value)
+    return value
+
+
+def _shows_its_content(value: Any) -> bool:
+    """Whether what a pure function makes of `value` can depend on what it holds."""
+    cls = type(value)
+    if containers.is_container(value) or issubclass(
+        cls, (tuple, types.SimpleNamespace, BaseException)
+    ):
+        return True
+    if cls is tracking.TupleWrapper or cls is collections.UserDict:
+        return True
+    texts = (origins.lookup(cls, name) for name in ("__repr__", "__str__"))
+    is_users = origins.origin_of(cls) is origins.Origin.USER
+    return is_users and not parts.is_atom(value) and any(map(_is_python, texts))
+
+
+def leaves(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
+    """All that a frozen value holds."""
+    seen = set() if seen is None else seen
+    if id(value) in seen:
+        return
+    is_copy = (
+        current().journal.birth(value) or containers.is_structural(value) or type(value) is dict
+    )
+    taken = parts.parts_of(value) if is_copy and not is_stand_in(value) else None
+    if taken is None or type(value) is types.FunctionType:
+        yield value
+        return
+    seen.add(id(value))
+    for child in taken[1]:
+        for item in child if type(child) is Entries else (child,):
+            yield from leaves(item, seen)

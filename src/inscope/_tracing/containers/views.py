@@ -1,0 +1,93 @@
+"""The views of a dict, whose keys may be present on some paths only."""
+
+from __future__ import annotations
+
+import collections
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from inscope._context import MISSING, current
+from inscope._tracing.containers import mappings
+from inscope._tracing.reads import access
+from inscope._tracing.regions import branches
+from inscope._values import choices
+from inscope._values.standins import Choice
+
+VIEWS = tuple(
+    type(getattr(base(), name)())
+    for base in (dict, collections.OrderedDict)
+    for name in ("keys", "values", "items")
+)
+
+
+def view_of(name: str, mapping: Any) -> Any:
+    """A real view of a snapshot. The operators look past that, to the mapping as it is by then."""
+    view = current().made(getattr(mappings.snapshot(mapping, name != "keys"), name)())
+    current().viewed[id(view)] = mapping
+    return view
+
+
+def _kind(view: Any) -> str:
+    return type(view).__name__.rpartition("_")[2]
+
+
+def contents_of(view: Any) -> Any:
+    mapping = current().viewed.get(id(view))
+    return view.mapping if mapping is None else mappings.snapshot(mapping, _kind(view) != "keys")
+
+
+def as_of_now(view: Any) -> Any:
+    """For C code, which reads the snapshot itself."""
+    return getattr(contents_of(view), _kind(view))()
+
+
+def _item(view: Any, key: Any, value: Any) -> Any:
+    """A loop may have stored another value since it began."""
+    if _kind(view) == "keys":
+        return key
+    mapping = current().viewed.get(id(view))
+    value = branches.present(
+        value if mapping is None else mappings.find(mapping, key), mappings.raise_absent
+    )
+    return value if _kind(view) == "values" else (key, value)
+
+
+def over_view(view: Any) -> Iterator[Any]:
+    """A key that may be absent is taken to be there, and checked."""
+    for key, value in contents_of(view).items():
+        if type(value) is Choice:
+            branches.present(value, mappings.raise_absent)
+        yield _item(view, key, value)
+
+
+def uncertain_view(value: Any) -> list[tuple[Any, Callable[[], Any]]] | None:
+    """For a dict or a view with a key that may be absent: whether each is there, and its item."""
+    if type(value) not in VIEWS:
+        held = dict.values(access.storage_of(value)) if mappings.is_mapping(value) else ()
+        if not any(map(_may_be_absent, held)):
+            return None
+        value = view_of("keys", value)
+    contents = contents_of(value)
+    if not any(map(_may_be_absent, contents.values())):
+        return None
+    return [
+        (mappings.is_present(choices.narrow(held)), functools.partial(_item, value, key, held))
+        for key, held in contents.items()
+    ]
+
+
+def _may_be_absent(value: Any) -> bool:
+    return type(value) is Choice and any(
+        o is MISSING for o in choices.options_of(choices.narrow(value))
+    )
+
+
+def sorted_view(value: Any, reverse: Any) -> Any:
+    """What `sorted` gives for keys or items that may be absent: a view, in the keys' order."""
+    if uncertain_view(value) is None or _kind(value) == "values":
+        return None
+    view = value if type(value) in VIEWS else view_of("keys", value)
+    contents = contents_of(view)
+    ordered = {key: contents[key] for key in sorted(contents, reverse=bool(reverse))}
+    return current().made(getattr(ordered, _kind(view))())

@@ -1,0 +1,1 @@
+"""What every part of the tracer shares: the trace, the way back into the interpreter, the kinds."""

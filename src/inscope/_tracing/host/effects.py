@@ -1,0 +1,90 @@
+"""What only leaves the function, such as `print`, is listed, and replayed once the graph has run.
+
+The list is carried through loops and branches like any of the program's own.
+"""
+
+from __future__ import annotations
+
+import logging
+import sys
+import types
+from typing import Any
+
+from inscope._context import current, refuse
+from inscope._state.slots import Item
+from inscope._tracing.containers import copies, list_methods
+from inscope._tracing.host import pure, text
+from inscope._values import parts
+from inscope.errors import Site
+
+
+def call(function: Any, /, *args: Any, **kwargs: Any) -> None:
+    is_method = "." in getattr(function, "__qualname__", "")
+    if function is print:
+        if current().journal.is_written(Item(vars(sys), "stdout")):
+            refuse("unknown-call", "`print` is called while the function has redirected it.")
+        args = tuple(arg if parts.is_tensor(arg) else text.to_str(arg) for arg in args)
+    record(function, args[:is_method], args[is_method:], kwargs)
+
+
+def record(function: Any, receiver: tuple[Any, ...], args: Any, kwargs: dict[str, Any]) -> None:
+    trace = current()
+    named = tuple((k, v if k == "file" else copies.frozen(v)) for k, v in kwargs.items())
+    args = (*receiver, *copies.frozen(tuple(args)))
+    site = trace.site()
+    if trace.is_guest:
+        # No entry will replay it, so it happens now, as under `tf.function`.
+        if parts.holds_graph_values(args):
+            refuse("foreign-graph", "A tensor's value is printed. Use `tf.print`.")
+        function(*pure.pinned(args), **dict(named))
+        return
+    trace.effect_sites.append(site)
+    frame = trace.user_frame()
+    speaker = code_at(site)
+    replay = trace.speakers.setdefault((site, function), _Replay(speaker, frame, function))
+    list_methods.append(trace.effects, (replay, args, named))
+
+
+_REPLAYED = " (replayed)"
+_CALL = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
+
+
+def code_at(site: Site | None) -> types.CodeType:
+    """Code that appears to stand at the user's line, which `logging` and `warnings` report."""
+    if site is None:
+        return _CALL
+    name = f"{site.function}{_REPLAYED}"
+    place = {"co_filename": site.filename, "co_firstlineno": site.line, "co_name": name}
+    return _CALL.replace(**place)  # type: ignore[arg-type]
+
+
+class _Replay:
+    __slots__ = ("function", "speak")
+
+    def __init__(self, code: types.CodeType, frame: types.FrameType | None, function: Any) -> None:
+        self.speak = types.FunctionType(code, frame.f_globals if frame else {})
+        self.function = function
+
+
+def replay(recorded: list[tuple[_Replay, Any, Any]]) -> None:
+    for effect, args, named in recorded:
+        logger = _logger_of(effect.function, args)
+        if logger is not None:
+            logger.addFilter(_name_the_function)
+        try:
+            effect.speak(effect.function, args, dict(named))
+        finally:
+            if logger is not None:
+                logger.removeFilter(_name_the_function)
+
+
+def _logger_of(function: Any, args: Any) -> logging.Logger | None:
+    if getattr(function, "__module__", None) != "logging":
+        return None
+    receiver = args[0] if "." in function.__qualname__ else logging.root
+    return getattr(receiver, "logger", receiver)
+
+
+def _name_the_function(record: logging.LogRecord) -> bool:
+    record.funcName = record.funcName.removesuffix(_REPLAYED)
+    return True

@@ -1,0 +1,1 @@
+"""`for`, `while` and all else that takes items from an iterable."""

@@ -1,0 +1,110 @@
+"""What takes the items of an iterable other than a `for`: a new list, unpacking, `zip`."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._context import current
+from inscope._tracing.calls import callees
+from inscope._tracing.containers import indexing, sequences, views
+from inscope._tracing.core import prelude
+from inscope._tracing.iteration import comprehensions, iterables, iterators, sources
+from inscope._tracing.regions import branches
+from inscope._values import choices
+from inscope._values.runs import has_markers
+from inscope._values.standins import Choice
+
+
+def as_one(value: Any) -> Any:
+    """One list for a choice of iterables, since an iterator cannot leave a branch."""
+    if type(value := branches.resolve(value)) is not Choice:
+        return value
+    return branches.split(
+        value, lambda option: current().made(sequences.open_entries(entries_of(option)))
+    )
+
+
+def entries_of(value: Any) -> Sequence[Any]:
+    """All the items of an iterable, as entries of a list."""
+    value = choices.narrow(value)
+    if iterables.is_listed(value):
+        is_bounded = isinstance(value, collections.deque) and value.maxlen is not None
+        return sequences.opened(value) if is_bounded else sequences.entries(value)
+    if comprehensions.is_expression(value):
+        return sequences.entries(comprehensions.as_list(value))
+    if iterables.is_dynamic(value) or issubclass(type(value), iterables.STREAMS):
+        return _entries_by_loop(value)
+    return list(itertools.islice(iterables.iterate(value), sources.MOST_UNROLLED * 500))
+
+
+def _entries_by_loop(value: Any) -> Sequence[Any]:
+    source = None if type(value) is Choice or _is_started(value) else iterables.source_of(value)
+    if source is None:
+        return sequences.entries(callees.call(prelude.listed, value))
+    if type(source.count) is int and source.count <= 16 and not source.may_end_early:
+        return list(source.one_by_one())
+    return sequences.entries(callees.call(prelude.listed, source))
+
+
+def _is_started(value: Any) -> bool:
+    return type(value) is sources.Cursor and value.items is not None
+
+
+def items_of(value: Any) -> list[Any]:
+    """All the items of an iterable, whose number must be known now."""
+    if comprehensions.is_expression(value) or iterables.is_listed(value):
+        return sequences.items(current().made(list(entries_of(value))))
+    return list(iterables.iterate(value))
+
+
+def unpack(value: Any, count: int, star: int | None) -> Any:
+    """The items for an assignment with several targets."""
+    value = branches.resolve(value)
+    if type(value) is tuple and star is None and not has_markers(value):
+        return value
+    if type(value) is Choice:
+        return branches.split(value, lambda option: tuple(unpack(option, count, star)))
+    if star is not None and iterables.is_listed(value) and has_markers(sequences.opened(value)):
+        middle = indexing.get(value, slice(star, star + 1 - count or None))
+        before = [indexing.get(value, index) for index in range(star)]
+        return [*before, *middle, *(indexing.get(value, i) for i in range(star + 1 - count, 0))]
+    source = None if comprehensions.is_expression(value) else iterables.source_of(value)
+    if source is None:
+        return items_of(value) if comprehensions.is_expression(value) else iterables.iterate(value)
+    if star is None and type(source.count) is not int and not source.may_end_early:
+        holds = tf.equal(source.count.tensor, count)
+        current().check(holds, f"There are not {count} values to unpack.", ValueError)
+        return [source.item(index) for index in range(count)]
+    return source.one_by_one()
+
+
+def zipped(iterables: Sequence[Any], combine: Callable[..., Any], native: Any) -> Any:
+    """`zip`, `enumerate` and `map`: a cursor if any of `iterables` needs a tensor loop."""
+    iterables = list(map(as_one, iterables))
+    if not any(is_tensor_loop(value) for value in iterables):
+        return current().made(native(*map(iterables.iterate, iterables)))
+    found = [iterables.source_of(value) or _static_source(value) for value in iterables]
+    return current().made(sources.Cursor(sources.Zip(found, combine)))
+
+
+def is_tensor_loop(value: Any) -> bool:
+    if type(value) is sources.Cursor:
+        return type(value.source) not in (sources.Counter, type(None))
+    return issubclass(type(value), iterables.STREAMS) or (
+        iterables.is_dynamic(value) and type(value) not in (Choice, *views.VIEWS, dict)
+    )
+
+
+def _static_source(value: Any) -> sources.Source:
+    if type(value) is range:
+        return sources.Range(value.start, value.stop, value.step)
+    if type(value) not in views.VIEWS and iterators.is_native(value):
+        listed = list(itertools.islice(iterables.iterate(value), sources.MOST_UNROLLED))
+        iterators.spoil(value)
+        return sources.Listed(listed)
+    return sources.Listed(items_of(value), iterables.watch(value))

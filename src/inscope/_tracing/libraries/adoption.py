@@ -1,0 +1,322 @@
+"""What one trace knows of library objects: those whose settings it read, and whose hooks it ran."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import threading
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from inscope._compat import graphs, keras2, tensors, tracking
+from inscope._context import MISSING, current
+from inscope._state import containers, origins, settings
+from inscope._state.origins import Origin
+from inscope._state.slots import Item, Slot
+from inscope._tracing.containers import sequences
+from inscope._tracing.core import switch
+from inscope._tracing.libraries import code_swaps
+from inscope._tracing.reads import access, lifting
+from inscope._values import parts
+from inscope._values.standins import Host, pin
+
+
+@dataclasses.dataclass
+class Extension:
+    """What a library needs beyond the general mechanism."""
+
+    opened: frozenset[Any] = frozenset()
+    """Its functions that keep tensors on objects, and so are traced like the user's."""
+    patches: tuple[Any, ...] = ()
+    bookkeeping: frozenset[str] = frozenset()
+    """Attributes that change without changing any result."""
+    fixed: tuple[type, ...] = ()
+    """Its classes whose instances do not change once they are made."""
+    scratch: frozenset[str] = frozenset()
+    """Attributes that the library sets afresh on each call."""
+    ambient: Callable[[], Any] | None = None
+    """Gives the thread's settings that results depend on."""
+    wrap: Callable[[Any, Any], Any] | None = None
+    """`wrap(owner, container)` is what the library stores in place of a container, or None."""
+
+
+EXTENSIONS: list[Callable[[], list[Extension]]] = []
+"""Each gives the extensions for the libraries that have been imported."""
+
+
+@dataclasses.dataclass
+class _Adopted:
+    owner: Any
+    before: dict[str, Any]
+    contents: dict[str, list[Any]]
+    mentioned: set[int] = dataclasses.field(default_factory=set)
+    """The code that ran as its methods."""
+
+
+class Library:
+    def __init__(self, stack: contextlib.ExitStack) -> None:
+        self._stack = stack
+        self._thread = threading.current_thread()
+        self._adopted: dict[int, _Adopted] = {}
+        self._by_namespace: dict[int, _Adopted] = {}
+        self._holders: dict[int, tuple[Any, str]] = {}
+        self._codes: dict[int, types.CodeType] = {}
+        self._wrapped: dict[tuple[int, str | None, int], Any] = {}
+        self._installed: list[Extension] = []
+        self._ambient = [(e.ambient, e.ambient()) for e in self.extensions() if e.ambient]
+        self.registers: dict[Any, Any] = {}
+        """State that an extension carries for the length of the call."""
+        self.swaps = code_swaps.Swaps()
+        stack.callback(self.swaps.restore)
+
+    @staticmethod
+    def extensions() -> list[Extension]:
+        return [extension for find in EXTENSIONS for extension in find()]
+
+    def is_rewritten(self, code: types.CodeType) -> bool:
+        return switch.rewriter.is_rewritten(code)
+
+    def is_opened(self, function: Any) -> bool:
+        if origins.module_of(function).partition(".")[0] not in origins.KERAS_PACKAGES:
+            return False
+        self._install()
+        return any(function in extension.opened for extension in self._installed)
+
+    def _install(self) -> None:
+        for extension in self.extensions():
+            if not any(extension is other for other in self._installed):
+                self._installed.append(extension)
+                for patch in extension.patches:
+                    self._stack.enter_context(patch)
+                for function in extension.opened:
+                    self.swaps.add(function)
+
+    @property
+    def has_run(self) -> bool:
+        return bool(self._codes)
+
+    def is_scratch(self, slot: Slot) -> bool:
+        name = access.label_of(slot).rpartition(".")[2]
+        return any(name in extension.scratch for extension in self._installed)
+
+    def is_replica_local(self, owner: Any) -> bool:
+        return isinstance(owner, threading.local) and threading.current_thread() is not self._thread
+
+    def wrap_for(self, owner: Any, name: str | None, value: Any) -> Any:
+        """A container as `owner` would store it, as the attribute `name` or else as an item."""
+        for extension in self.extensions():
+            if extension.wrap and (wrapped := extension.wrap(owner, value)) is not None:
+                return wrapped
+        if type(value) in containers.WRAPPERS or not tracking.tracks_attributes(owner):
+            return value
+        # Every store makes a wrapper, but a loop settles only if its trips store the same one.
+        place = id(owner), name, id(value)
+        if not (current().loops and place in self._wrapped):
+            self._wrapped[place] = tracking.wrap(value)
+        wrapped = self._wrapped[place]
+        if wrapped is not value:
+            current().journal.mark_born(wrapped, graphs.default_graph())
+            access.storage_of(wrapped)
+        return wrapped
+
+    def receive(self, value: Any) -> None:
+        """`value` is handed to a library."""
+        if origins.origin_of(value) is Origin.USER or type(value) is types.FunctionType:
+            self.swaps.activate(value)
+        if _is_plain_module(value):
+            self._adopt_module(value)
+
+    def meet(self, code: types.CodeType, owner: Any) -> None:
+        """A library function starts, perhaps as a method of `owner`."""
+        if id(code) not in self._codes:
+            self._codes[id(code)] = code
+            self._install()
+        adopted = self._adopted.get(id(owner)) or (owner is not None and self._adopt(owner))
+        if adopted:
+            adopted.mentioned.add(id(code))
+
+    def starts_building(self, frame: types.FrameType, owner: Any) -> bool:
+        """Whether `frame` makes a Keras object's weights, which it does once and not per call."""
+        owner = frame.f_locals.get("obj", owner) if owner is None else owner
+        if not origins.packages_of(type(owner)) & origins.KERAS_PACKAGES:
+            return False
+        if keras2.has_nothing_to_build(owner, frame.f_code.co_name):
+            return False
+        if not current().journal.birth(owner):
+            current().is_cacheable = False
+        return True
+
+    def _adopt(self, owner: Any) -> _Adopted | None:
+        trace, cls = current(), type(owner)
+        if not (cls.__dictoffset__ and cls.__weakrefoffset__) or containers.is_container(owner):
+            return None
+        if isinstance(owner, (type, threading.local)) or tensors.is_composite(owner):
+            return None
+        namespace = object.__getattribute__(owner, "__dict__")
+        self.swaps.activate(cls)
+        before = dict(namespace)
+        for slot in trace.journal.written() if id(namespace) in trace.write_counts else ():
+            if slot.owner is namespace:
+                before[slot.key] = trace.journal.original(slot)
+        adopted = self._adopted[id(owner)] = _Adopted(owner, before, {})
+        for name, value in list(before.items()):
+            if type(value) is not bool and value is not None:
+                self._note_attribute(adopted, name, value)
+        self._by_namespace[id(namespace)] = adopted
+        return adopted
+
+    def _note_attribute(self, adopted: _Adopted, name: str, value: Any) -> None:
+        trace = current()
+        if trace.journal.birth(adopted.owner):
+            self.swaps.activate(value, 2)
+        elif type(value) is float:
+            self._stand_in_if_changing(adopted, name, value)
+        elif containers.is_container(value):
+            self._holders[id(value)] = (adopted.owner, name)
+            if len(storage := containers.storage_of(value)) <= settings.LONGEST:
+                adopted.contents[name] = settings.content_of(storage)
+        elif callable(value):
+            self.swaps.activate(value, 2)
+
+    def _stand_in_if_changing(self, adopted: _Adopted, name: str, value: float) -> None:
+        """A rate that a callback keeps changing is fed to the graph, like the user's own."""
+        trace, namespace = current(), vars(adopted.owner)
+        key = ("setting", id(adopted.owner), name)
+        if trace.memory.exact or not trace.memory.history.varies(key, value, 3):
+            return
+        if namespace.get(name) is not value:
+            return
+        node = access.node_for(Item(access.attributes_of(adopted.owner), name))
+        lifting.guard_type(node)
+        namespace[name], trace.is_approximate = Host(node), True
+        del adopted.before[name]
+        self._stack.callback(_put_back, namespace, name, value)
+
+    def _adopt_module(self, module: Any) -> None:
+        """`tf.Module` finds its variables by looking through all that it holds."""
+        if id(module) in self._adopted or self._adopt(module) is None:
+            return
+        current().paths.pin_identity(module)
+        for leaf in parts.leaves_of([v for v in vars(module).values() if not _is_data(v)]):
+            if _is_plain_module(leaf):
+                self._adopt_module(leaf)
+
+    def slot_holding(self, container: Any) -> Callable[[], Slot] | None:
+        holder = self._holders.get(id(container))
+        if holder is None or vars(holder[0]).get(holder[1]) is not container:
+            return None
+        return lambda: Item(access.attributes_of(holder[0]), holder[1])
+
+    def has_changed(self, slot: Slot, raw: Any) -> bool:
+        """Whether a library has written the slot since the trace began."""
+        adopted = self._by_namespace.get(id(slot.owner))
+        return adopted is not None and adopted.before.get(slot.key, MISSING) is not raw
+
+    def has_grown(self, old: Any) -> bool:
+        grown = old.base.__len__(old.node.example) != len(old.items)
+        current().is_cacheable &= not grown
+        return bool(grown)
+
+    def journal_tensors(self) -> None:
+        """Takes over the graph tensors that libraries have left on their objects."""
+        trace = current()
+        for adopted in self._old():
+            for name, value in list(vars(adopted.owner).items()):
+                if value is adopted.before.get(name, MISSING) or not parts.is_symbolic(value):
+                    continue
+                slot = Item(access.attributes_of(adopted.owner), name)
+                if not trace.journal.is_written(slot):
+                    slot.set(adopted.before.get(name, MISSING))
+                    if value.graph is trace.graph and name not in self._bookkeeping():
+                        trace.journal.write(slot, value)
+
+    def _bookkeeping(self) -> Any:
+        return current().memory.bookkeeping.union(*(e.bookkeeping for e in self._installed))
+
+    def _old(self) -> list[_Adopted]:
+        return [a for a in self._adopted.values() if not current().journal.birth(a.owner)]
+
+    def guard_settings(self) -> None:
+        """Guards, in one step, each attribute that library code may have read."""
+        trace = current()
+        if self._codes:
+            for read, value in self._ambient:
+                trace.paths.guard("{0}() == {1}", read, value, label="the enclosing Keras call")
+        ignored = self._bookkeeping()
+        names = {key: _names_in(code) - ignored for key, code in self._codes.items()}
+        everywhere = frozenset().union(*names.values())
+        fixed = {cls for extension in self._installed for cls in extension.fixed}
+        guarded = (adopted for adopted in self._old() if type(adopted.owner) not in fixed)
+        rows = [self._row(adopted, names, everywhere) for adopted in guarded]
+        rows = [row for row in rows if row.is_needed or _is_plain_module(row.owner())]
+        if rows:
+            guard = settings.Settings(rows)
+            trace.paths.guard("{0}()", guard.hold, label=guard)
+
+    def _row(self, adopted: _Adopted, names: Any, everywhere: frozenset[str]) -> settings.Row:
+        if _is_plain_module(adopted.owner):
+            watched = {
+                n for n, value in adopted.before.items() if not _is_data(value)
+            } - tracking.DEPENDENCY_RECORDS
+            steady = self._steady(adopted, watched, set())
+            return settings.Row.of(adopted.owner, steady, lambda _, value: _is_data(value))
+        own = set().union(*(names[key] for key in adopted.mentioned))
+        steady = self._steady(adopted, everywhere & adopted.before.keys(), own)
+        return settings.Row.of(adopted.owner, steady, lambda name, _: name not in everywhere)
+
+    def _steady(self, adopted: _Adopted, names: Any, own: set[str]) -> dict[str, bool]:
+        """The attributes to guard, and whether by content. The operators have guarded the rest."""
+        trace, namespace, steady = current(), vars(adopted.owner), {}
+        for name in sorted(names, key=str):
+            value, identity = adopted.before[name], Item(namespace, name).identity
+            if identity in trace.write_sites or (identity in trace.read_sites and name not in own):
+                continue
+            content = adopted.contents.get(name)
+            if id(containers.storage_of(value)) in trace.write_counts:
+                if content == [] and name in own and (old := trace.old_items.get(id(value))):
+                    old.guard_empty()  # The library saw it empty, before the trace wrote to it.
+                continue
+            if namespace.get(name) is value and settings.still_holds(value, content):
+                steady[name] = content is not None
+                if type(value) is np.ndarray:
+                    pin(access.node_for(Item(access.attributes_of(adopted.owner), name)))
+            elif value is not MISSING:
+                self._note_unsteady(name)
+        return steady
+
+    def _note_unsteady(self, name: str) -> None:
+        """A change by the library ends this trace's use, unless it is made on every call."""
+        trace = current()
+        if trace.is_cacheable and name in trace.memory.changed:
+            trace.memory.bookkeeping.add(name)
+        else:
+            trace.unsteady.add(name)
+
+
+def _is_plain_module(value: Any) -> bool:
+    is_holder = issubclass(type(value), (tf.Module, tf.train.Checkpoint))
+    return is_holder and not origins.packages_of(type(value)) & origins.STATEFUL_PACKAGES
+
+
+def _is_data(value: Any) -> bool:
+    """Whether `value` is no variable or module, and is unlikely to become a holder of one."""
+    if containers.is_container(value):
+        storage = containers.storage_of(value)
+        return bool(len(storage)) and lifting.is_data(sequences.sample_of(storage))
+    return value is not None and lifting.is_data(value)
+
+
+def _put_back(namespace: dict[str, Any], name: str, value: float) -> None:
+    if type(namespace.get(name)) is Host:
+        namespace[name] = value
+
+
+def _names_in(code: types.CodeType) -> frozenset[str]:
+    """Attribute names, and the strings that `getattr` may be given."""
+    return frozenset(
+        (*code.co_names, *(c for c in code.co_consts if type(c) is str and len(c) < 50))
+    )

@@ -1,0 +1,172 @@
+"""Functions that run later and unrewritten: a `py_function`, or a custom gradient under a tape.
+
+Such a function sees the real objects, so the trace is tied to them. It must not share changing
+state with the body, whose own writes land only after the graph has run.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import dis
+import functools
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from inscope._context import MISSING, current, refuse
+from inscope._state import containers, origins
+from inscope._state.slots import Cell, Content, Item, Slot
+from inscope._tracing.libraries import crossing
+from inscope._tracing.reads import access
+from inscope._values import parts
+from inscope._values.standins import Host, is_stand_in
+from inscope.errors import Site
+
+_CHANGING = {"append", "extend", "insert", "pop", "clear", "update", "add", "setdefault", "remove"}
+_DEPTH = 4
+
+
+@dataclasses.dataclass
+class Reach:
+    """The slots that a function can get to by the names in its code."""
+
+    site: Site | None
+    read: dict[Any, Slot] = dataclasses.field(default_factory=dict)
+    written: set[Any] = dataclasses.field(default_factory=set)
+    names: set[str] = dataclasses.field(default_factory=set)
+    stored: set[str] = dataclasses.field(default_factory=set)
+    seen: set[int] = dataclasses.field(default_factory=set)
+
+    def visit(self, value: Any, depth: int = _DEPTH) -> None:
+        if id(value) in self.seen or not depth:
+            return
+        self.seen.add(id(value))
+        for slot in self._slots(value, depth):
+            self.read[slot.identity] = slot
+            if self._may_write(slot):
+                self.written.add(slot.identity)
+            if type(slot) is not Content:
+                self.visit(slot.get(), depth - 1)
+
+    def _may_write(self, slot: Slot) -> bool:
+        if type(slot) is Cell:
+            return slot.name in self.stored
+        if type(slot) is Content:
+            return bool(self.names & _CHANGING) or "[]" in self.stored
+        return slot.key in self.stored or ("[]" in self.stored and slot.key not in self.names)
+
+    def _slots(self, value: Any, depth: int) -> Iterator[Slot]:
+        cls = type(value)
+        if cls is types.MethodType:
+            self.visit(value.__func__, depth)
+            self.visit(value.__self__, depth)
+        elif cls is functools.partial:
+            for part in (value.func, *value.args, *value.keywords.values()):
+                self.visit(part, depth)
+        elif cls is types.FunctionType:
+            yield from self._of_function(value)
+        elif containers.is_container(value):
+            storage = containers.storage_of(value)
+            keys = list(storage)[:1000] if isinstance(storage, dict) else None
+            yield from [Content(storage)] if keys is None else (Item(storage, key) for key in keys)
+        elif cls.__dictoffset__ and not is_stand_in(value) and not parts.is_tensor_like(value):
+            for name in ("__call__", *self.names):
+                if type(method := origins.lookup(cls, name)) is types.FunctionType:
+                    self.visit(method, depth)
+            if origins.origin_of(value) is not origins.Origin.LIBRARY and not isinstance(
+                value, type
+            ):
+                yield from (containers.attribute(value, name) for name in list(self.names))
+
+    def _of_function(self, function: Any) -> Iterator[Slot]:
+        if origins.origin_of(function) is not origins.Origin.USER:
+            return
+        names = self._scan(function.__code__)
+        yield from (Item(function.__globals__, n) for n in names if n in function.__globals__)
+        cells = zip(function.__closure__ or (), function.__code__.co_freevars, strict=True)
+        yield from (Cell(cell, name=name) for cell, name in cells)
+
+    def _scan(self, code: types.CodeType) -> set[str]:
+        # Rewritten code has attribute names among its constants.
+        names = {*code.co_names, *(c for c in code.co_consts if type(c) is str)}
+        for instruction in dis.get_instructions(code):
+            if instruction.opname in ("STORE_ATTR", "STORE_GLOBAL", "STORE_DEREF"):
+                self.stored.add(instruction.argval)
+        if "setitem" in names or any(
+            i.opname == "STORE_SUBSCR" for i in dis.get_instructions(code)
+        ):
+            self.stored.add("[]")
+        if names & {"setattr", "store"}:
+            self.stored |= names | set(code.co_freevars)
+        for inner in code.co_consts:
+            if type(inner) is types.CodeType:
+                names |= self._scan(inner)
+        self.names |= names
+        return names
+
+
+def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """`tf.py_function` and its kin."""
+    keyword = next((name for name in ("func", "generator") if name in kwargs), None)
+    callback = kwargs.pop(keyword) if keyword else args[0] if args else None
+    if callback is None:
+        return crossing.call(function, *args, **kwargs)
+    _tie(callback)
+    if keyword:
+        return crossing.call(
+            lambda *a, **k: function(*a, **k, **{keyword: callback}), *args, **kwargs
+        )
+    return crossing.call(lambda *a, **k: function(callback, *a, **k), *args[1:], **kwargs)
+
+
+def _tie(callback: Any) -> None:
+    trace = current()
+    reach = Reach(trace.site())
+    reach.visit(callback)
+    trace.callbacks.append(reach)
+    for part in (
+        callback,
+        getattr(callback, "__self__", None),
+        getattr(callback, "__func__", None),
+    ):
+        trace.paths.pin_identity(part)
+    for slot in reach.read.values():
+        if trace.journal.birth(slot.owner):
+            _tie_local(slot)
+
+
+def _tie_local(slot: Slot) -> None:
+    """A local that the callback closes over keeps, for all calls, the value of this one."""
+    trace, value = current(), slot.get()
+    if type(value) is Host:
+        slot.set(value.concrete())
+    elif type(slot) is not Content and parts.belongs_to_graph(value):
+        refuse(
+            "callback-state", f"A callback uses `{access.label_of(slot)}`, which is in the graph."
+        )
+    elif value is not MISSING:
+        trace.paths.pin_identity(value)
+
+
+def check_shared_state() -> None:
+    trace = current()
+    written = {slot.identity for slot in trace.journal.written()}
+    for reach in trace.callbacks:
+        for identity, slot in reach.read.items():
+            is_local = trace.journal.birth(slot.owner)
+            changes = identity in reach.written and (is_local or identity in trace.read_sites)
+            if changes and is_local and type(slot) is Cell and slot.name not in reach.stored:
+                continue
+            if changes or identity in written:
+                reason = f"`{access.label_of(slot)}` is used by both the function and its callback."
+                refuse("callback-state", reason, reach.site)
+
+
+def guard_gradient(function: Any) -> None:
+    """A backward function may be traced once, long after this trace, by a tape outside."""
+    trace = current()
+    reach = Reach(None)
+    reach.visit(function)
+    trace.backward_reads += reach.read.values()
+    if reach.written:
+        trace.backward_writes.append(trace.site())

@@ -1,0 +1,168 @@
+"""Calls into libraries, whose code runs unrewritten, and what comes back from them."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import operator
+import random
+import re
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from inscope._compat import functions, graphs, tensors
+from inscope._context import PLAIN, current, refuse
+from inscope._state import containers
+from inscope._state.slots import Item
+from inscope._tracing.containers import stacks
+from inscope._tracing.core import exits
+from inscope._tracing.host import pure
+from inscope._tracing.libraries import lending
+from inscope._tracing.reads import access
+from inscope._tracing.regions import branches
+from inscope._values import parts, scalars
+from inscope._values.standins import NeedsValue, is_stand_in
+
+_MOST_SPLITS = 3
+_GRAPH_ONLY = re.compile(
+    r"symbolic|SymbolicTensor|out of scope|[Gg]raph (mode|execution)|eager(ly| execution| mode)"
+    r"|unknown TensorShape|None values not supported|cannot be accessed from here"
+)
+
+
+def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return _call(function, args, kwargs, 0)
+
+
+def call_trusted(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Runs a function that the user vouches for as plain `tf.function` would."""
+
+    def as_stock(*args: Any, **kwargs: Any) -> Any:
+        with current().pause():
+            result = functions.with_autograph(function)(*args, **kwargs)
+        current().random_state = random.getstate()
+        return result
+
+    return call(as_stock, *pure.pinned_shallowly(args), **pure.pinned_shallowly(kwargs))
+
+
+def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
+    trace, export = current(), lending.Export(stacks.converts_lists(function))
+    given, named = [export(arg) for arg in args], {k: export(v) for k, v in kwargs.items()}
+    if export.choices and splits < _MOST_SPLITS:
+        return branches.split(
+            export.choices[0], lambda _: _call(function, args, kwargs, splits + 1)
+        )
+    trace.library.receive(function)
+    try:
+        is_op = export.has_stand_ins and stacks.converts_lists(function)
+        result = _run_op(function, given, named) if is_op else run(function, *given, **named)
+    except Exception as error:
+        is_ours = export.has_stand_ins and not any(arg is None for arg in given)
+        if is_ours and exits.site_of_error(error) is None:
+            exits.refuse_error(error)
+        raise
+    export.take_back()
+    return absorb(result)
+
+
+def _run_op(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Most ops take a tensor where they cannot have a number, which saves a retrace."""
+    trace = current()
+    withheld, trace.withholds_hosts = trace.withholds_hosts, True
+    try:
+        with contextlib.suppress(Exception):
+            return function(*args, **kwargs)
+        for dtypes in _dtypes_to_try(args):
+            with contextlib.suppress(Exception):
+                convert = functools.partial(_as_tensor, dtypes)
+                given, named = tf.nest.map_structure(convert, (args, kwargs))
+                return function(*given, **named)
+    finally:
+        trace.withholds_hosts = withheld
+    return run(function, *args, **kwargs)
+
+
+def _dtypes_to_try(args: Any) -> list[dict[Any, Any]]:
+    """By Python type. A float takes the dtype of the op's tensors, if they leave no doubt."""
+    met = {leaf.dtype for leaf in parts.leaves_of(args) if parts.is_tensor(leaf)}
+    floating = [dtype for dtype in met if dtype.is_floating or dtype.is_complex]
+    if floating not in ([tf.float32], [tf.float64]):
+        return [{int: None}]
+    return [{int: None}, {int: None, float: floating[0]}]
+
+
+def _as_tensor(dtypes: dict[Any, Any], value: Any) -> Any:
+    kind = scalars.kind_of(value) if is_stand_in(value) else None
+    return tf.convert_to_tensor(value, dtypes[kind]) if kind in dtypes else value
+
+
+def run(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Runs code that is not rewritten. What it cannot do only in a graph is a refusal."""
+    try:
+        return function(*args, **kwargs)
+    except Exception as error:
+        is_librarys = exits.site_of_error(error) is None or exits.is_from_library(error)
+        if is_librarys and not any(arg is None for arg in args[:1]):
+            _refuse_if_graph_only(error)
+        raise
+
+
+def _refuse_if_graph_only(error: Exception) -> None:
+    message = str(error)
+    if "out of scope" in message and "scratch_graph" in message:
+        refuse("eager-only", "This tensor was left on an object when Keras built the layer.")
+    if isinstance(error, (NeedsValue, *graphs.GRAPH_ONLY_ERRORS)) or _GRAPH_ONLY.search(message):
+        exits.refuse_error(error)
+
+
+def export(value: Any) -> Any:
+    """The result of a graph that is not ours."""
+    value = lending.Export()(value)
+    if not any(map(is_stand_in, tf.nest.flatten(value))):
+        return value
+    return tf.nest.map_structure(lambda v: tf.convert_to_tensor(v) if is_stand_in(v) else v, value)
+
+
+def export_result(value: Any) -> Any:
+    """What a rewritten function returns to the library that called it."""
+    export = lending.Export(keeps_runs=True)
+    value = export(value)
+    if export.choices and not all(map(stacks.is_convertible, export.choices)):
+        refuse("cannot-carry", "A tensor decides what kind of value this returns to a library.")
+    return value
+
+
+def absorb(value: Any) -> Any:
+    """Notes which parts of a library's result are new, and returns it as the program sees it."""
+    trace, cls = current(), type(value)
+    if cls in PLAIN or parts.is_tensor(value):
+        return value
+    if id(value) in trace.lent:
+        return trace.lent[id(value)][1]
+    if issubclass(cls, tuple) and not hasattr(cls, "n_fields"):
+        items = [absorb(item) for item in tuple.__iter__(value)]
+        return value if all(map(operator.is_, items, value)) else tuple.__new__(cls, items)
+    if trace.journal.birth(value) or trace.paths.find(value):
+        return value
+    if containers.is_container(value):
+        return _absorb_container(value)
+    is_new = tensors.is_array(value) or cls is np.ndarray or cls is types.GeneratorType
+    return trace.made(value) if is_new else value
+
+
+def _absorb_container(value: Any) -> Any:
+    trace = current()
+    if (slot := trace.library.slot_holding(value)) is not None:
+        return access.read(slot())
+    storage = containers.storage_of(trace.made(value))
+    if isinstance(storage, dict):
+        for key, item in list(dict.items(storage)):
+            Item(storage, key).set(absorb(item))
+    elif isinstance(storage, list):
+        list.__setitem__(storage, slice(None), [absorb(item) for item in list.__iter__(storage)])
+    return value

@@ -1,0 +1,167 @@
+"""What a library is given in place of the program's containers and functions."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from inscope._compat import tracking
+from inscope._context import MISSING, PLAIN, current
+from inscope._state import containers, origins
+from inscope._state.slots import Content, Item
+from inscope._tracing.calls import callees
+from inscope._tracing.containers import copies, list_methods, mappings, sequences, stacks, views
+from inscope._tracing.iteration import comprehensions, consumers, iterables, sources
+from inscope._tracing.libraries import crossing, rewriting
+from inscope._tracing.reads import access
+from inscope._tracing.regions import branches
+from inscope._values import parts, scalars
+from inscope._values.runs import Run, has_markers
+from inscope._values.standins import Choice, Host, is_stand_in
+
+
+class Export:
+    """Turns the arguments of one call into what a library can be trusted to read."""
+
+    def __init__(self, takes_runs: bool = False, keeps_runs: bool = False) -> None:
+        self.takes_runs, self.keeps_runs = takes_runs, keeps_runs
+        self.choices: list[Choice] = []
+        self.has_stand_ins = False
+        self.lent: list[tuple[Any, Any, Any]] = []
+        self._done: dict[int, Any] = {}
+
+    def __call__(self, value: Any) -> Any:
+        if type(value) in PLAIN:
+            return value
+        value = branches.resolve(value)
+        if id(value) not in self._done:
+            self._done[id(value)] = (value, value)
+            self._done[id(value)] = (self._export(value), value)
+        return self._done[id(value)][0]
+
+    def _export(self, value: Any) -> Any:
+        cls = type(value)
+        if is_stand_in(value):
+            return self._stand_in(value)
+        if parts.is_tensor(value) or cls is Run:
+            return value
+        if cls is slice:
+            return slice(self(value.start), self(value.stop), self(value.step))
+        if sequences.is_sequence(value) or issubclass(cls, set):
+            return self._sequence(value)
+        if mappings.is_mapping(value):
+            return self._mapping(value)
+        if cls in (types.FunctionType, types.MethodType, functools.partial):
+            return _callback(value)
+        if cls in (sources.Range, sources.Cursor, *views.VIEWS) or comprehensions.is_expression(
+            value
+        ):
+            return self(sequences.new_list(consumers.entries_of(value)))
+        if issubclass(cls, Iterator) and not parts.is_atom(value):
+            return iterables.iterate(value)
+        if hasattr(cls, "__attrs_attrs__"):
+            return copies.shallow(value)
+        current().library.receive(value)
+        return value
+
+    def _stand_in(self, value: Any) -> Any:
+        is_label = scalars.kind_of(value) is bool or (
+            scalars.kind_of(value) is str and not self.takes_runs
+        )
+        if type(value) is Host and (value.steady or is_label):
+            return value.concrete()
+        if type(value) is Choice:
+            self.choices.append(value)
+        self.has_stand_ins = current().is_approximate = True
+        return value
+
+    def _sequence(self, value: Any) -> Any:
+        listed = sequences.opened(value)
+        if has_markers(listed) and not self.keeps_runs:
+            self.has_stand_ins = current().is_approximate = True
+            if self.takes_runs:
+                return stacks.for_an_op(listed)
+            listed = sequences.items(value)
+        items = [self(item) for item in listed]
+        if issubclass(type(value), tuple) or type(value) is tracking.TupleWrapper:
+            cls = type(value) if issubclass(type(value), tuple) else tuple
+            same = (
+                cls is type(value)
+                and len(items) == len(value)
+                and all(map(operator.is_, items, value))
+            )
+            return value if same else tuple.__new__(cls, items)
+        storage = access.storage_of(value)
+        if current().journal.is_local(storage) and _same_items(items, Content(storage).get()):
+            return value
+        return self._lend(items if isinstance(storage, list) else _like(storage, items), value)
+
+    def _mapping(self, value: Any) -> Any:
+        items = {key: self(item) for key, item in mappings.certain(value).items()}
+        storage = access.storage_of(value)
+        if current().journal.is_local(storage) and _same_items(
+            items.values(), dict.values(storage)
+        ):
+            return value
+        copy = {} if type(value) in containers.WRAPPERS else containers.blank_like(storage)
+        for key, item in items.items():
+            Item(copy, key).set(item)
+        return self._lend(copy, value)
+
+    def _lend(self, copy: Any, original: Any) -> Any:
+        current().lend(copy, original)
+        self.lent.append((copy, original, _content(copy)))
+        return copy
+
+    def take_back(self) -> None:
+        """Applies to each container what the library did to the copy that it was lent."""
+        for copy, original, before in self.lent:
+            after = _content(copy)
+            if not isinstance(copy, dict):
+                if not _same_items(before, after):
+                    list_methods.replace(original, list(map(crossing.absorb, after)))
+                continue
+            for key in {**before, **after}:
+                if after.get(key, MISSING) is not before.get(key, MISSING):
+                    mappings.store(original, key, crossing.absorb(after.get(key, MISSING)))
+
+
+def _content(container: Any) -> Any:
+    return dict(dict.items(container)) if isinstance(container, dict) else Content(container).get()
+
+
+def _same_items(left: Any, right: Any) -> bool:
+    return len(left) == len(right) and all(map(operator.is_, left, right))
+
+
+def _like(storage: Any, items: list[Any]) -> Any:
+    blank = containers.blank_like(storage)
+    Content(blank).set(items)
+    return blank
+
+
+def _callback(function: Any) -> Any:
+    """A function that runs rewritten when the library calls it."""
+    trace = current()
+    if type(function) is functools.partial:
+        target, args, keywords = callees.parts_of_partial(function)
+        export = Export()
+        made: Any = functools.partial(export(target), *map(export, args), **export(keywords))
+    elif type(function) is types.MethodType:
+        if callees.is_compiled(function.__func__):
+            return function.__func__.__get__(function.__self__, type(function.__self__))
+        if origins.origin_of(function.__func__) is not origins.Origin.USER:
+            trace.library.receive(function.__self__)
+        made = types.MethodType(_callback(function.__func__), function.__self__)
+    elif (
+        type(function) is types.FunctionType and origins.origin_of(function) is origins.Origin.USER
+    ):
+        return rewriting.twin(function) if not rewriting.is_generated(function) else function
+    else:
+        trace.library.swaps.activate(function)
+        return function
+    trace.lend(made, function)
+    return made

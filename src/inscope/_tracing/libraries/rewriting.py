@@ -1,0 +1,112 @@
+"""Running a Python function rewritten, as a twin that shares its cells and globals."""
+
+from __future__ import annotations
+
+import linecache
+import sys
+import traceback
+import types
+from collections.abc import Callable
+from typing import Any
+
+from inscope._context import Node, current, refuse
+from inscope._rewrite import RewriteError
+from inscope._state import origins
+from inscope._state.origins import Origin
+from inscope._tracing.calls import construction, policy
+from inscope._tracing.containers import mappings
+from inscope._tracing.core.switch import rewriter
+from inscope._tracing.core.trace import site_of
+from inscope._tracing.reads import lifting
+from inscope.errors import Site
+
+_OUR_MODULES = ("inscope._tracing.core.prelude", "inscope._rewrite.patterns")
+
+
+def is_traced_like_users(function: Any) -> bool:
+    module = origins.module_of(function)
+    if module in _OUR_MODULES or rewriter.is_rewritten(function.__code__):
+        return True
+    return policy.is_rewritten(function) or current().library.is_opened(function)
+
+
+def twin(function: Any) -> Callable[..., Any]:
+    """A function with the same cells and globals, rewritten code, and defaults that are lifted."""
+    if is_generated(function):
+        return construction.generated(function)
+    try:
+        code = rewriter.rewrite(function)
+    except RewriteError as error:
+        reason = f"`{function.__qualname__}` cannot be rewritten: {error}."
+        refuse("no-source", reason, _calling_site())
+    defaults, keyword_defaults = guard(function)
+    if code is function.__code__ and defaults is function.__defaults__ and not keyword_defaults:
+        return function  # type: ignore[no-any-return]
+    made = types.FunctionType(
+        code, function.__globals__, function.__name__, defaults, function.__closure__
+    )
+    made.__kwdefaults__, made.__qualname__ = keyword_defaults, function.__qualname__
+    made.__dict__, made.__module__ = function.__dict__, function.__module__
+    current().lend(made, function)
+    return made
+
+
+def _calling_site() -> Site | None:
+    """The user's innermost line that can be shown, even if it is outside the compiled call."""
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        is_users = origins.module_origin(frame.f_globals.get("__name__")) is Origin.USER
+        if is_users and linecache.getline(frame.f_code.co_filename, line):
+            return site_of(frame.f_code, line, frame.f_lasti)
+    return None
+
+
+def is_generated(function: Any) -> bool:
+    """Whether `dataclasses` or `namedtuple` wrote this method, so that it has no source."""
+    code = function.__code__
+    is_method = function.__name__.startswith("__") and code.co_argcount > 0
+    return bool(is_method and code.co_filename == "<string>" and code.co_varnames[0] in _SELVES)
+
+
+_SELVES = ("self", "_cls", "__dataclass_self__")
+
+
+def guard(function: Any) -> tuple[Any, dict[str, Any] | None]:
+    """Gives paths to an old function's cells, guards its code, and lifts its defaults."""
+    trace = current()
+    if trace.journal.birth(function) or origins.origin_of(function) is not Origin.USER:
+        return function.__defaults__, function.__kwdefaults__
+    if trace.paths.find(function) is None and _has_new_cells(function):
+        return function.__defaults__, function.__kwdefaults__
+    node = trace.paths.find(function) or trace.paths.fixed(function)
+    _guard_code(node)
+    for index, cell in enumerate(function.__closure__ or ()):
+        label = function.__code__.co_freevars[index]
+        found = trace.paths.node("{0}.__closure__[{1}]", node, index, example=cell, label=label)
+        trace.paths.register(cell, found)
+    defaults = function.__defaults__ and _part(node, "__defaults__")
+    keyword_defaults = function.__kwdefaults__ and mappings.certain(_part(node, "__kwdefaults__"))
+    return defaults, keyword_defaults
+
+
+def _has_new_cells(function: Any) -> bool:
+    return any(current().journal.birth(cell) for cell in function.__closure__ or ())
+
+
+def _guard_code(node: Node) -> None:
+    paths, function = current().paths, node.example
+    code = original_codes.get(function, function.__code__)
+    label = f"the code of {node.label}"
+    paths.guard(
+        "{0}.__code__ is {1} or {2}({0}) is {1}", node, code, original_codes.get, label=label
+    )
+    paths.guard("{0}.__globals__ is {1}", node, function.__globals__, label=label)
+
+
+def _part(node: Node, name: str) -> Any:
+    value = getattr(node.example, name)
+    label = f"the defaults of {node.label}"
+    return lifting.lift(current().paths.node(f"{{0}}.{name}", node, example=value, label=label))
+
+
+original_codes: dict[Any, types.CodeType] = {}
+"""The code of each function that runs rewritten in place for the length of a trace."""

@@ -1,0 +1,1 @@
+"""Python's object protocols: attributes, subscripts, operators and `with`."""

@@ -1,0 +1,82 @@
+"""`with`: a library's context manager runs as it is, and the user's is traced."""
+
+from __future__ import annotations
+
+import contextlib
+import types
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from inscope._context import current, refuse
+from inscope._state import origins
+from inscope._state.origins import Origin
+from inscope._tracing.calls import callees
+from inscope._tracing.core.trace import Handler
+from inscope._tracing.objects import attributes
+from inscope._values.standins import Choice
+
+
+def traced(manager: Any) -> Any:
+    """What a `with` statement enters in place of `manager`."""
+    if type(manager) is Choice:
+        refuse("cannot-carry", "A tensor decides which context manager is entered.")
+    if isinstance(manager, tf.GradientTape) and not current().journal.is_local(manager):
+        refuse(
+            "eager-only", "This tape was made outside the function, loop or branch that enters it."
+        )
+    return manager if _is_librarys(manager) else _Managed(manager)
+
+
+def _is_librarys(manager: Any) -> bool:
+    frame = getattr(getattr(manager, "__dict__", {}).get("gen"), "gi_frame", None)
+    if frame is not None:
+        return origins.module_origin(frame.f_globals.get("__name__")) is Origin.LIBRARY
+    enter = origins.lookup(type(manager), "__enter__")
+    if enter is None or type(manager) is contextlib.nullcontext:
+        return True
+    is_test = origins.module_of(manager).startswith(("unittest.case", "numpy"))
+    return is_test or origins.origin_of(enter) is Origin.LIBRARY
+
+
+def noting(method: Callable[..., Any], enters: bool) -> Callable[..., Any]:
+    """`__enter__` or `__exit__` as the program calls it by name, and as `ExitStack` does."""
+
+    def call(manager: Any, /, *args: Any, **kwargs: Any) -> Any:
+        entered = current().entered_by_name
+        entered[:] = [other for other in entered if other is not manager]
+        result = method(manager, *args, **kwargs)
+        if enters and _is_librarys(manager):
+            entered.append(manager)
+        return result
+
+    return call
+
+
+class _Managed:
+    """A context manager whose two methods are traced."""
+
+    def __init__(self, manager: Any) -> None:
+        self._manager, self._handler = manager, Handler(None, True)
+        self._entered_before = len(current().entered_by_name)
+
+    def __enter__(self) -> Any:
+        entered = self._call("__enter__")
+        current().handlers.append(self._handler)
+        return entered
+
+    def __exit__(self, kind: Any, error: Any, traceback: types.TracebackType | None) -> bool:
+        trace = current()
+        trace.handlers.remove(self._handler)
+        if kind is None or issubclass(kind, Exception):
+            swallows = self._call("__exit__", kind, error, traceback)
+            return kind is not None and trace.operators.truth(swallows)
+        # The attempt is given up. The journal undoes what `__enter__` did, but for these.
+        while len(trace.entered_by_name) > self._entered_before:
+            trace.entered_by_name.pop().__exit__(kind, error, traceback)
+        return False
+
+    def _call(self, name: str, *args: Any) -> Any:
+        method = attributes.class_attribute(type(self._manager), name)
+        return callees.call(method, self._manager, *args)

@@ -1,0 +1,142 @@
+"""Reading and writing slots, and finding the ones that an object or a name stands for."""
+
+from __future__ import annotations
+
+import threading
+import types
+from typing import Any
+
+from inscope._compat import graphs
+from inscope._context import MISSING, Node, current, refuse
+from inscope._state import containers, origins
+from inscope._state.slots import Cell, Content, Item, Member, Slot
+from inscope._tracing.reads import lifting
+
+_UNMARKED_IS_NEW = (*containers.BASES, types.CellType)
+
+
+def owner_node(owner: Any) -> Node | None:
+    """How the entry reaches `owner`; None if the trace made it."""
+    trace = current()
+    node: Node | None = trace.paths.find(owner)
+    if node is not None or trace.journal.birth(owner):
+        return node
+    return None if issubclass(type(owner), _UNMARKED_IS_NEW) else trace.paths.fixed(owner)
+
+
+def read(slot: Slot, key: Any = MISSING) -> Any:
+    """What the program sees in a slot. `key` is a node that stands for the slot's own key."""
+    trace, raw = current(), slot.get()
+    owner = owner_node(slot.owner)
+    if owner is None or trace.journal.is_written(slot) or trace.library.has_changed(slot, raw):
+        return raw
+    node = node_for(slot, key)
+    if node.example is not raw:
+        return raw  # Set-up code has changed it since, so this trace is used only once.
+    if node.lifted is None:
+        trace.read_sites[slot.identity] = (node, trace.site())
+    return lifting.lift_child(node, owner, slot.key)
+
+
+def node_for(slot: Slot, key: Any = MISSING) -> Node:
+    paths, owner, raw = current().paths, owner_node(slot.owner), slot.get()
+    assert owner is not None
+    label, key = slot.label(owner.label), slot.key if key is MISSING else key
+    if raw is MISSING and type(slot) in (Cell, Member):
+        return paths.call(_raw, type(slot), owner, key, label=label)
+    return paths.node(slot.load, owner, key, example=raw, label=label)
+
+
+def read_module(module: types.ModuleType, name: str) -> Any:
+    return read(Item(attributes_of(module), name))
+
+
+def _raw(kind: type[Slot], owner: Any, key: Any) -> Any:
+    return kind(owner, key).get()
+
+
+def write(slot: Slot, value: Any) -> None:
+    prepare_write(slot)
+    current().journal.write(slot, value)
+
+
+def prepare_write(slot: Slot) -> None:
+    trace, owner = current(), slot.owner
+    if id(owner) in trace.copies:
+        refuse("aliasing", "This changes an item that is held in a list of run-time length.")
+    trace.write_counts[id(owner)] += 1
+    graph = graphs.default_graph()
+    if graph is not trace.journal.region.graph and trace.journal.birth_graph(owner) is not graph:
+        refuse("foreign-graph", f"`{label_of(slot)}` is written in a graph that a library runs.")
+    if owner_node(owner) is not None and slot.identity not in trace.write_sites:
+        trace.write_sites[slot.identity] = label_of(slot), trace.site()
+
+
+def label_of(slot: Slot) -> str:
+    node = current().paths.find(slot.owner)
+    unnamed = f"a {type(slot.owner).__name__}" if type(slot) is Content else "..."
+    return slot.label(node.label if node else unnamed)
+
+
+def attributes_of(owner: Any) -> dict[str, Any]:
+    """An object's `__dict__`, which is the owner of its attribute slots."""
+    trace = current()
+    base: Any = threading.local if isinstance(owner, threading.local) else object
+    namespace: dict[str, Any] = base.__getattribute__(owner, "__dict__")
+    if trace.paths.find(namespace) is not None:
+        return namespace
+    if type(owner) is types.ModuleType:
+        return globals_of(namespace, f"{owner.__name__}.")
+    node = owner_node(owner)
+    if node is None:
+        trace.journal.inherit_birth(namespace, owner)
+        if id(owner) in trace.copies:
+            trace.copies.add(id(namespace))
+    elif not trace.library.is_replica_local(owner):
+        plain = origins.lookup(type(owner), "__getattribute__") is base.__getattribute__
+        template = "{0}.__dict__" if plain else "{1}.__getattribute__({0}, '__dict__')"
+        found = trace.paths.node(template, node, base, example=namespace, label=f"{node.label}.")
+        trace.paths.register(namespace, found)
+    return namespace
+
+
+def globals_of(namespace: dict[str, Any], label: str = "") -> dict[str, Any]:
+    paths = current().paths
+    if paths.find(namespace) is None:
+        paths.register(namespace, paths.node("{0}", namespace, example=namespace, label=label))
+    return namespace
+
+
+def storage_of(container: Any) -> Any:
+    """The plain container that operations on `container` work on."""
+    trace = current()
+    container = trace.original_of(container)
+    wrapper = containers.WRAPPERS.get(type(container))
+    if wrapper is None:
+        return container
+    storage = wrapper.storage(container)
+    if id(storage) not in trace.wrappers:
+        trace.wrappers[id(storage)] = container
+        node = trace.paths.find(container)
+        if node is not None and storage is not container:
+            inner = trace.paths.call(wrapper.storage, node, label=node.label)
+            inner.is_argument = node.is_argument
+            trace.paths.register(storage, inner)
+    return storage
+
+
+def read_name(name: Any) -> Any:
+    """Reads the cell, global or builtin that a name thunk refers to."""
+    slot = slot_of_name(name)
+    is_users = origins.origin_of(name) is origins.Origin.USER
+    value = read(slot) if is_users or type(slot) is Cell else slot.get()
+    if value is MISSING and type(slot) is Item:
+        return name.__builtins__.get(slot.key, MISSING)
+    return value
+
+
+def slot_of_name(name: Any) -> Slot:
+    # A function that names the global `super` has a closure too.
+    if not name.__code__.co_names:
+        return Cell(name.__closure__[0], name=name.__code__.co_freevars[0])
+    return Item(globals_of(name.__globals__), name.__code__.co_names[0])
