@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import threading
-from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Callable, Hashable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar, cast
 
 from inscope.errors import CompileError
 
 if TYPE_CHECKING:
     from inscope._tracing.core.trace import Trace
+
+
+T = TypeVar("T")
 
 
 class _Missing:
@@ -39,6 +43,34 @@ thread = _PerThread()
 def current() -> Trace:
     """The trace that this thread is recording. Code that may run outside one asks `thread`."""
     return thread.trace  # type: ignore[return-value]
+
+
+class TraceLocal(Generic[T]):
+    """A module's variable that has a value of its own in each trace, made when first read."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+
+    def get(self) -> T:
+        return self.of(current())
+
+    def of(self, trace: Trace) -> T:
+        if self not in trace.locals:
+            trace.locals[self] = self._make()
+        return cast(T, trace.locals[self])
+
+    def set(self, value: T) -> None:
+        current().locals[self] = value
+
+    @contextlib.contextmanager
+    def holding(self, value: T) -> Iterator[None]:
+        """Sets the variable for the length of a block."""
+        previous = self.get()
+        self.set(value)
+        try:
+            yield
+        finally:
+            self.set(previous)
 
 
 class Abort(BaseException):

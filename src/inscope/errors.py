@@ -22,6 +22,10 @@ KINDS = {
         "a call may have an effect, or another result, on each run",
         "Make the call outside and pass its result in, or declare it with `inscope.trust`.",
     ),
+    "unknown-value": Kind(
+        "an object keeps its content where it cannot be followed",
+        "Convert it outside, to a tensor, a plain NumPy array, a list or a dict.",
+    ),
     "no-source": Kind(
         "a function's source cannot be read",
         "Define the function in a file or a notebook cell, or declare it with `inscope.trust`.",

@@ -157,3 +157,7 @@ def with_autograph(function: Any) -> Any:
         if type(function) is types.FunctionType
         else function
     )
+
+
+def is_compiled(function: Any) -> bool:
+    return issubclass(type(function), Function)

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 from inscope._context import current, refuse
 from inscope._state.slots import Content, Entries, Slot
+from inscope._tracing.core import registers
 from inscope._tracing.reads import access
-from inscope._values import choices, forms, parts
-from inscope._values.runs import Run
+from inscope._values import choices, copying, forms, parts
+from inscope._values.runs import ItemRun
 from inscope._values.standins import Choice
 
 
@@ -29,8 +30,8 @@ class _Stored(NamedTuple):
 
 
 def check() -> None:
-    trace, seen = current(), set[int]()
-    if not trace.copies:
+    _trace, seen = current(), set[int]()
+    if not copying.frozen.get():
         return
     stored = [(slot, found) for slot, value in _stores() for found in _walk(value, None, (), seen)]
     for slot, copy in stored:
@@ -44,9 +45,9 @@ def _stores() -> Iterator[tuple[Slot, Any]]:
     for slot in trace.journal.written():
         if access.owner_node(slot.owner) is not None:
             yield slot, slot.get()
-    for container, stores in trace.pending_stores.values():
-        for _, value in stores:
-            yield Content(container, None), value
+    for annex in registers.all_annexes():
+        for _, value in annex.notes():
+            yield Content(annex.container), value
 
 
 def _may_be_one(copy: _Stored, other: _Stored) -> bool:
@@ -55,7 +56,7 @@ def _may_be_one(copy: _Stored, other: _Stored) -> bool:
     taken = dict(copy.option)
     if any(taken.get(tag, index) != index for tag, index in other.option):
         return False
-    return other.within is not None or copy.recipe in current().shared_recipes
+    return other.within is not None or copy.recipe in copying.shared_recipes.get()
 
 
 def _walk(value: Any, within: Any, option: Any, seen: set[int]) -> Iterator[_Stored]:
@@ -63,7 +64,7 @@ def _walk(value: Any, within: Any, option: Any, seen: set[int]) -> Iterator[_Sto
     if type(value) is Choice:
         for index, held in value.options.items():
             yield from _walk(held, within, (*option, (id(value.tag), index)), seen)
-    elif type(value) is Run:
+    elif type(value) is ItemRun:
         for recipe in _recipes_in(value.item):
             yield _Stored(recipe, value if within is None else within, False, option)
     elif type(value) is Entries or isinstance(value, tuple):
@@ -77,12 +78,12 @@ def _walk_object(value: Any, within: Any, option: Any, seen: set[int]) -> Iterat
     trace = current()
     taken = parts.parts_of(value) if trace.journal.birth(value) else None
     # A copy of an old item is exchanged for that item when it is stored.
-    if taken is None or id(value) in trace.identities:
+    if taken is None or id(value) in copying.identities.get():
         return
     seen.add(id(value))
     recipe, children = taken
     if recipe.slots is not None:
-        is_copy = id(value) in trace.copies
+        is_copy = id(value) in copying.frozen.get()
         within = value if is_copy and within is None else within
         yield _Stored(recipe, within, is_copy, option)
     yield from _walk(tuple(children), within, option, seen)

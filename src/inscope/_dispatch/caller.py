@@ -19,8 +19,9 @@ from inscope._dispatch import compiler, records, runtime, signatures
 from inscope._dispatch.entry import Entry, Miss, Refused
 from inscope._state import origins
 from inscope._tracing import session
-from inscope._tracing.calls import callees, nested
-from inscope._tracing.core.trace import Memory, Trace, site_of
+from inscope._tracing.calls import nested
+from inscope._tracing.core import sites
+from inscope._tracing.core.trace import Memory, Trace
 from inscope.errors import CompileError, FallbackWarning, RetraceWarning, Site
 
 ATTRIBUTE = "_inscope_caller"
@@ -137,7 +138,7 @@ class Caller:
         finally:
             compiled.trace.release()
 
-    def _compile(self, request: compiler.Request, miss: Miss) -> compiler.Compiled:
+    def _compile(self, request: compiler.Request, miss: Miss) -> compiler.Compilation:
         assert self.record is not None
         cause = "first call" if miss is _NO_ENTRY else f"{miss.label} changed"
         if miss is _NO_ENTRY and self.traces:
@@ -163,9 +164,9 @@ class Caller:
         shapes = {id(node.example): tensor.shape for node, tensor in trace.inputs.items()}
         arguments = request.args[request.is_method :], request.kwargs
         self.signatures.add(request.function, arguments, shapes)
-        for function, owner, arguments in trace.nested_calls:
+        for function, owner, arguments in nested.made_calls.of(trace):
             bound = function.__get__(*owner, type(*owner)) if owner else function
-            if callees.is_compiled(bound):
+            if functions.is_compiled(bound):
                 caller_of(bound).signatures.add(bound, arguments, {})
 
     def _remember(self, entry: Entry, is_refusal: bool) -> None:
@@ -217,7 +218,7 @@ def caller_of(function: Any) -> Caller:
     return caller
 
 
-def _run_first(compiled: compiler.Compiled, request: compiler.Request) -> Any:
+def _run_first(compiled: compiler.Compilation, request: compiler.Request) -> Any:
     if compiled.refusal is not None:
         return Refused(compiled.refusal)
     arguments = request.target, request.args, request.kwargs
@@ -252,4 +253,6 @@ def describe(target: Any) -> tuple[str, Site | None]:
         target = getattr(type(target), "__call__", target)  # noqa: B004 (the method is wanted)
     code = getattr(target, "__code__", None)
     name = str(getattr(target, "__qualname__", "function")).rpartition("<locals>.")[2]
-    return name, site_of(code, code.co_firstlineno) if isinstance(code, types.CodeType) else None
+    return name, sites.site_of(code, code.co_firstlineno) if isinstance(
+        code, types.CodeType
+    ) else None

@@ -13,12 +13,14 @@ import tensorflow as tf
 from inscope._compat import functions, graphs
 from inscope._context import Abort, Node, refuse
 from inscope._dispatch import entry, executors, final_guards
-from inscope._dispatch.source import Source
+from inscope._dispatch.source import SourceCode
 from inscope._dispatch.write_back import WriteBack
 from inscope._state.origins import Origin, module_origin
 from inscope._tracing import session
 from inscope._tracing.calls import nested
-from inscope._tracing.core.trace import Memory, Restart, Trace, Unreachable
+from inscope._tracing.core import exits, retries
+from inscope._tracing.core.retries import Restart
+from inscope._tracing.core.trace import Memory, Trace, Unreachable
 from inscope._tracing.libraries import callbacks
 from inscope._tracing.reads import lifting
 from inscope._tracing.regions import variables
@@ -36,8 +38,8 @@ class Request:
     is_method: bool
 
 
-@dataclasses.dataclass
-class Compiled:
+@dataclasses.dataclass(frozen=True)
+class Compilation:
     trace: Trace
     entry: entry.Entry | None = None
     """None if the trace is good for this call only."""
@@ -55,23 +57,14 @@ class Compiled:
     def has_failed(self) -> bool:
         return self.error is not None or self.refusal is not None
 
+    @property
+    def is_in_doubt(self) -> bool:
+        is_users = self.error is None or _innermost_origin(self.error) is Origin.USER
+        return not is_users or self.refusal is not None
 
-def compile_call(request: Request, memory: Memory) -> Compiled:
-    """Traces with stand-ins for what varies, and if that fails, with this call's own values."""
-    compiled = _settled_attempt(request, memory)
-    is_users = compiled.error is None or _innermost_origin(compiled.error) is Origin.USER
-    if is_users and compiled.refusal is None:
-        return compiled
-    before, first = (memory.exact, memory.fixes_shapes), compiled.trace
-    if first.is_approximate and not memory.exact:
-        memory.exact = True
-        compiled = _settled_attempt(request, memory)
-    if compiled.has_failed and first.may_feed_shapes:
-        memory.fixes_shapes = True
-        compiled = _settled_attempt(request, memory)
-    if compiled.has_failed:
-        memory.exact, memory.fixes_shapes = before
-    return compiled
+
+def compile_call(request: Request, memory: Memory) -> Compilation:
+    return retries.with_less_standing_in(lambda: _settled_attempt(request, memory), memory)
 
 
 def _innermost_origin(error: BaseException) -> Origin:
@@ -79,7 +72,7 @@ def _innermost_origin(error: BaseException) -> Origin:
     return module_origin(frame.f_globals.get("__name__"))
 
 
-def _settled_attempt(request: Request, memory: Memory) -> Compiled:
+def _settled_attempt(request: Request, memory: Memory) -> Compilation:
     while True:
         trace = Trace(request.name, memory, request.site, is_guest=False)
         try:
@@ -88,35 +81,32 @@ def _settled_attempt(request: Request, memory: Memory) -> Compiled:
             continue
         except Abort:
             assert trace.refusal is not None
-            return Compiled(trace, entry.refusing_entry(trace, trace.refusal))
+            return Compilation(trace, entry.refusing_entry(trace, trace.refusal))
 
 
 class _Attempt:
     def __init__(self, request: Request, trace: Trace) -> None:
         self.request, self.trace = request, trace
         self.options = functions.options_of(request.function)
-        self.source = Source()
+        self.source = SourceCode()
         self.exits: list[list[str]] = []
         self.ending: list[str] = []
         self.error: BaseException | None = None
-        trace.relaxes_arguments, trace.plan_exit = self.options.reduce_retracing, self._plan_exit
+        trace.memory.relaxes_arguments = self.options.reduce_retracing
 
-    def run(self) -> Compiled:
+    def run(self) -> Compilation:
         trace, source, options = self.trace, self.source, self.options
         graph = graphs.new_graph(options.name)
-        try:
-            with session.recording(trace, graph):
-                final_guards.guard_strategy()
-                graphs.trace_into(graph, self._body, options.jit_compile)
-        finally:
-            trace.plan_exit = None
+        with session.recording(trace, graph), exits.planner.holding(self._plan_exit):
+            final_guards.guard_strategy()
+            graphs.trace_into(graph, self._body, options.jit_compile)
         function = graphs.make_function(graph, list(trace.inputs.values()), options.attributes)
         runner = executors.runner_for(function, options)
         body = entry.running(source, trace, runner, self.ending, self.exits)
         is_reusable = trace.is_cacheable and self.error is None
         cached = entry.checked_entry(source, trace, body) if is_reusable else None
         once = functools.partial(entry.single_use, source, trace, body)
-        return Compiled(trace, cached, once, self.error, function)
+        return Compilation(trace, cached, once, self.error, function)
 
     def _body(self) -> list[Any]:
         trace, result = self.trace, None

@@ -22,8 +22,10 @@ import tensorflow as tf
 
 from inscope._context import Guard, Node
 from inscope._dispatch import runtime
-from inscope._dispatch.source import Source, indented
+from inscope._dispatch.source import SourceCode, indented
 from inscope._tracing.core.trace import Trace
+from inscope._tracing.reads import access
+from inscope._values import checks
 from inscope.errors import CompileError, Site
 
 _FIRST_STEP_LINE = 3
@@ -78,14 +80,18 @@ def _dropper(reference: weakref.ref[Entry]) -> Callable[[Any], None]:
 
 
 def _misses(trace: Trace, steps: Sequence[Node | Guard]) -> list[Miss]:
-    sites = {id(node): site for node, site in trace.read_sites.values() if not node.is_argument}
+    sites = {
+        id(node): site
+        for node, site in access.read_sites.of(trace).values()
+        if not node.is_argument
+    }
     for step in steps:
         inherited = (sites.get(id(operand)) for operand in step.operands if type(operand) is Node)
         sites.setdefault(id(step), next(filter(None, inherited), None))
     return [Miss(index, step.label, sites[id(step)]) for index, step in enumerate(steps)]
 
 
-def _checked(source: Source, trace: Trace, steps: Sequence[Node | Guard]) -> list[str]:
+def _checked(source: SourceCode, trace: Trace, steps: Sequence[Node | Guard]) -> list[str]:
     misses, lines = _misses(trace, steps), []
     for step, miss in zip(steps, misses, strict=True):
         expression = source.fill(step.template, step.operands)
@@ -101,16 +107,16 @@ def _miss_at_error(misses: list[Miss]) -> Miss:
     return misses[sys.exc_info()[2].tb_lineno - _FIRST_STEP_LINE]  # type: ignore[union-attr]
 
 
-def _define(source: Source, body: list[str]) -> Any:
+def _define(source: SourceCode, body: list[str]) -> Any:
     return source.define(["def entry(target, args, kwargs):", *indented(body)])
 
 
 def running(
-    source: Source, trace: Trace, runner: Any, ending: list[str], exits: list[Any]
+    source: SourceCode, trace: Trace, runner: Any, ending: list[str], exits: list[Any]
 ) -> list[str]:
     """Runs the graph and writes back. `exits` has the lines for each exception it may raise."""
     feeds = f"[{', '.join(node.name for node in trace.inputs)}]"
-    context = map(source.name_for, (trace.checks, trace.origin, trace.name))
+    context = map(source.name_for, (checks.errors.of(trace), trace.origin, trace.name))
     lines = [
         "try:",
         f"    out = {source.call(runner.run, feeds)}",
@@ -127,12 +133,12 @@ def running(
     return lines
 
 
-def checked_entry(source: Source, trace: Trace, body: list[str]) -> Entry:
+def checked_entry(source: SourceCode, trace: Trace, body: list[str]) -> Entry:
     call = _define(source, [*_checked(source, trace, trace.paths.steps), *body])
     return Entry(call, trace.paths.weakly_held)
 
 
-def single_use(source: Source, trace: Trace, body: list[str]) -> Any:
+def single_use(source: SourceCode, trace: Trace, body: list[str]) -> Any:
     """Runs the call that was traced, from the values that the trace saw."""
     entry = _define(source, body)
     nodes = (step for step in trace.paths.steps if type(step) is Node)
@@ -142,7 +148,7 @@ def single_use(source: Source, trace: Trace, body: list[str]) -> Any:
 
 def refusing_entry(trace: Trace, error: CompileError) -> Entry:
     """Hits for calls of the same kind as the refused one, whatever their numbers and shapes."""
-    source = Source()
+    source = SourceCode()
     steps = [s for s in trace.paths.steps if not (type(s) is Guard and s.on_quantity)]
     needed = {id(o) for step in steps if type(step) is Guard for o in step.operands}
     for step in reversed(steps):

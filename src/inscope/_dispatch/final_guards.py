@@ -6,11 +6,14 @@ import random
 from typing import Any
 
 from inscope._compat import execution, tensors
-from inscope._context import MISSING, PLAIN, current, refuse
+from inscope._context import MISSING, PLAIN, TraceLocal, current, refuse
 from inscope._state.slots import Content
-from inscope._tracing.core.trace import Restart
-from inscope._tracing.reads import access, lifting
+from inscope._tracing.core import registers, retries
+from inscope._tracing.libraries import callbacks, crossing
+from inscope._tracing.reads import access, lifting, tensor_inputs
 from inscope._values import parts
+
+_written_owners: TraceLocal[list[Any]] = TraceLocal(list)
 
 
 def guard_strategy() -> None:
@@ -20,9 +23,8 @@ def guard_strategy() -> None:
 
 def note_written() -> None:
     trace = current()
-    trace.written_owners += [slot.owner for slot in trace.journal.written()]
-    trace.written_owners += [members for members, _ in trace.set_flags.values()]
-    trace.written_owners += [container for container, _ in trace.pending_stores.values()]
+    _written_owners.get().extend(slot.owner for slot in trace.journal.written())
+    _written_owners.get().extend(annex.container for annex in registers.all_annexes())
 
 
 def add() -> None:
@@ -32,12 +34,12 @@ def add() -> None:
     if trace.library.has_run:
         _guard_masks()
     trace.library.guard_settings()
-    if trace.unsteady:
-        trace.memory.changed, trace.is_cacheable = trace.unsteady, False
-    if random.getstate() != trace.random_state:
+    if trace.library.unsteady:
+        trace.memory.changed, trace.is_cacheable = trace.library.unsteady, False
+    if random.getstate() != crossing.random_state.get():
         trace.is_cacheable = False  # A library has drawn a seed, as it would on every call.
     note_written()
-    trace.paths.keep_apart(trace.written_owners)
+    trace.paths.keep_apart(_written_owners.get())
 
 
 def _tensor_inputs() -> list[Any]:
@@ -57,13 +59,13 @@ def _guard_masks() -> None:
 def _guard_watched_inputs() -> None:
     """A tape that watches one input must see the uses of the same tensor by another path."""
     trace, inputs = current(), _tensor_inputs()
-    for watched in (node for node, tensor in inputs if id(tensor) in trace.watched_inputs):
+    for watched in (node for node, tensor in inputs if id(tensor) in tensor_inputs.watched.get()):
         for other, tensor in inputs:
             if other is watched or tensor.dtype != watched.example.dtype:
                 continue
             if other.example is watched.example and not trace.memory.merges_inputs:
                 trace.memory.merges_inputs = True
-                raise Restart
+                retries.restart()
             label = f"{other.label} is {watched.label}"
             trace.paths.guard("{0} is not {1}", other, watched, label=label)
 
@@ -71,15 +73,19 @@ def _guard_watched_inputs() -> None:
 def _guard_backward_reads() -> None:
     """Under a tape outside, a custom gradient is traced once, from the real objects."""
     trace = current()
-    if not trace.backward_reads:
+    if not callbacks.backward_reads.get():
         return
     paths = trace.paths
-    paths.guard("{0}() is {1}", execution.no_tape, trace.has_no_tape, label="the gradient tape")
-    if trace.backward_writes and not trace.has_no_tape:
+    paths.guard(
+        "{0}() is {1}", execution.no_tape, callbacks.has_no_tape.get(), label="the gradient tape"
+    )
+    if callbacks.backward_writes.get() and not callbacks.has_no_tape.get():
         refuse(
-            "callback-state", "A custom gradient changes Python state.", trace.backward_writes[0]
+            "callback-state",
+            "A custom gradient changes Python state.",
+            callbacks.backward_writes.get()[0],
         )
-    for slot in () if trace.has_no_tape else trace.backward_reads:
+    for slot in () if callbacks.has_no_tape.get() else callbacks.backward_reads.get():
         if type(slot) is Content or trace.journal.is_written(slot):
             continue
         if trace.journal.birth(slot.owner):

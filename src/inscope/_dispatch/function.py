@@ -15,6 +15,7 @@ from inscope._compat.patches import Patch
 from inscope._context import thread
 from inscope._dispatch import guest
 from inscope._dispatch.caller import ATTRIBUTE, caller_of, mode
+from inscope._gradients import backward
 from inscope._tracing import session
 from inscope._tracing.calls import nested
 from inscope._tracing.core import switch
@@ -32,7 +33,7 @@ _is_eager = execution.is_eager
 
 
 def _is_ours(function: Any) -> bool:
-    return mode.is_enabled or isinstance(function, Compiled)
+    return mode.is_enabled or isinstance(function, CompiledFunction)
 
 
 def _call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -40,7 +41,7 @@ def _call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         caller = self.__dict__.get(ATTRIBUTE)
         if caller is None or caller.owner_id != id(self):
             caller = caller_of(self)
-        if caller.is_managed and (mode.is_enabled or isinstance(self, Compiled)):
+        if caller.is_managed and (mode.is_enabled or isinstance(self, CompiledFunction)):
             return caller.call(self, args, kwargs)
     return _call_otherwise(self, args, kwargs)
 
@@ -96,10 +97,10 @@ def _patch(name: str) -> Patch:
 
 
 PATCHES = list(map(_patch, _METHODS))
-session.PATCHES.append(PATCHES[0])
+session.PATCHES += [PATCHES[0], *backward.PATCHES]
 
 
-class Compiled(functions.Function):  # type: ignore[misc]
+class CompiledFunction(functions.Function):  # type: ignore[misc]
     """What `inscope.function` returns."""
 
     strict: bool | None = None
@@ -118,21 +119,21 @@ def _clone(self: Any, python_function: Any) -> Any:
 
 
 for _name, _method in {**_METHODS, functions.CLONE: _clone}.items():
-    setattr(Compiled, _name, _method)
+    setattr(CompiledFunction, _name, _method)
 
 
 # The choice is a class, because a method's function for each instance is made from its type alone.
-class Strict(Compiled):
+class Strict(CompiledFunction):
     strict = True
 
 
-class Lenient(Compiled):
+class Lenient(CompiledFunction):
     strict = False
 
 
 def compiled(target: Any, strict: bool | None, options: dict[str, Any]) -> Any:
     function = tf.function(target, **options)
-    function.__class__ = Compiled if strict is None else Strict if strict else Lenient
+    function.__class__ = CompiledFunction if strict is None else Strict if strict else Lenient
     # `tf.function` has copied the attributes of what it wraps.
     vars(function).pop(ATTRIBUTE, None)
     return function

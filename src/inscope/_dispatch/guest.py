@@ -20,9 +20,10 @@ from inscope._compat.patches import Patch
 from inscope._context import Abort, current, refuse, thread
 from inscope._dispatch import caller
 from inscope._tracing import session
-from inscope._tracing.calls import callees, nested
-from inscope._tracing.core import switch
-from inscope._tracing.core.trace import Memory, Restart, Trace
+from inscope._tracing.calls import nested
+from inscope._tracing.core import ops, switch
+from inscope._tracing.core.retries import Restart
+from inscope._tracing.core.trace import Memory, Trace
 from inscope._tracing.libraries import crossing
 from inscope._tracing.reads import access
 from inscope._values import parts
@@ -30,7 +31,7 @@ from inscope.errors import CompileError, FallbackWarning
 
 
 @dataclasses.dataclass
-class _Host:
+class _Hosting:
     """The `tf.function` that TensorFlow is tracing on this thread."""
 
     function: Any
@@ -42,7 +43,7 @@ def hosted(function: Any, trace_as_stock: Callable[[], Any]) -> Any:
     """Lets TensorFlow trace `function`, with the user's code in it traced by us."""
     if thread.trace is not None:
         return trace_as_stock()
-    host = _Host(function)
+    host = _Hosting(function)
     with contextlib.ExitStack() as stack:
         stack.callback(setattr, thread, "host", thread.host)
         stack.enter_context(PATCH)
@@ -83,7 +84,7 @@ def _is_guest(function: Any) -> bool:
     if not tf.inside_function() or "scratch_graph" in getattr(graphs.default_graph(), "name", ""):
         return False
     function, args = functions.call_of(function, ())
-    return not callees.is_compiled(function) and nested.is_managed(function, *args)
+    return not functions.is_compiled(function) and nested.is_managed(function, *args)
 
 
 def _call(function: Any, args: Any, kwargs: Any, host: Any = None) -> Any:
@@ -92,10 +93,10 @@ def _call(function: Any, args: Any, kwargs: Any, host: Any = None) -> Any:
     kwargs = {name: crossing.absorb(value) for name, value in (kwargs or {}).items()}
     if host is not None:
         return crossing.export(nested.enter(host, function, *args, **kwargs))
-    return crossing.export_result(callees.call(function, *args, **kwargs))
+    return crossing.export_result(ops.call(function, *args, **kwargs))
 
 
-def _trace(host: _Host, function: Any, args: Any, kwargs: Any) -> Any:
+def _trace(host: _Hosting, function: Any, args: Any, kwargs: Any) -> Any:
     name, site = caller.describe(functions.call_of(function, ())[0])
     trace = Trace(name, host.memory, site, is_guest=True)
     try:
@@ -119,8 +120,8 @@ def _settle_writes() -> list[Any]:
             continue
         if parts.holds_trackables(value) and not parts.holds_graph_values(value):
             lasting.append((slot, value))
-        elif slot.identity in trace.read_sites and not _is_restored(slot):
-            label, site = trace.write_sites.get(slot.identity, ("state", None))
+        elif slot.identity in access.read_sites.get() and not _is_restored(slot):
+            label, site = access.write_sites.get().get(slot.identity, ("state", None))
             if not trace.library.is_scratch(slot):
                 refuse("foreign-graph", f"`{label}` is read and written.", site)
     return lasting

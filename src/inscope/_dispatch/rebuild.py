@@ -13,16 +13,16 @@ import tensorflow as tf
 from inscope._compat import graphs, tensors
 from inscope._context import MISSING, PLAIN, Node, current, refuse
 from inscope._dispatch import runtime
-from inscope._dispatch.source import Source, indented, tuple_of
+from inscope._dispatch.source import SourceCode, indented, tuple_of
 from inscope._state import containers
 from inscope._state.slots import Entries, Item, Slot
-from inscope._tracing.containers import key_order, set_members, tensor_arrays
+from inscope._tracing.containers import stacks, tensor_arrays
+from inscope._tracing.core import registers
 from inscope._tracing.iteration import sources
-from inscope._tracing.objects import value_attributes
 from inscope._tracing.reads import old_runs
-from inscope._values import choices, forms, parts, scalars
-from inscope._values.runs import Marker, Prefix, Run
-from inscope._values.standins import Choice, Deferred, Dynamic, Host, Poison
+from inscope._values import choices, copying, forms, parts, scalars, tensor_values
+from inscope._values.runs import ItemRun, Marker, Prefix
+from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, Poison
 
 _VALUES = (tf.TensorShape, tf.TypeSpec, tf.DType, Exception)
 
@@ -30,7 +30,7 @@ _VALUES = (tf.TensorShape, tf.TypeSpec, tf.DType, Exception)
 class Rebuild:
     """Gives expressions. `definitions` must run first, and `out` must hold the `outputs`."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceCode) -> None:
         self.source = source
         self.outputs: list[Any] = []
         self.definitions: list[str] = []
@@ -46,7 +46,7 @@ class Rebuild:
             return self.source.name_for(value)
         if id(value) in self._known:
             return self._known[id(value)][0]
-        if type(value) is Host:
+        if type(value) is HostValue:
             return (value.origin or value.node).name
         if (node := trace.node_of(value)) is not None and not _is_converted(value, node):
             return node.name
@@ -63,7 +63,7 @@ class Rebuild:
         if tensors.is_composite(value) and parts.belongs_to_graph(value):
             spec, leaves = self.source.name_for(tensors.spec_of(value)), tensors.components(value)
             return self.source.call(tensors.from_components, spec, tuple_of(map(self, leaves)))
-        if (identity := trace.identities.get(id(value))) is not None:
+        if (identity := copying.identities.get().get(id(value))) is not None:
             return self._original(value, identity)
         return self._object(value)
 
@@ -77,7 +77,7 @@ class Rebuild:
         if not self._originals:
             self._originals = self.source.fresh("originals")
             self.definitions.append(f"{self._originals} = {{}}")
-            for node, form in current().old_runs:
+            for node, form in old_runs.lifted.get():
                 found = self.source.call(old_runs.originals, node.name, self.source.name_for(form))
                 self.definitions.append(f"{self._originals} |= {found}")
         return self._originals
@@ -96,7 +96,7 @@ class Rebuild:
         if not parts.is_symbolic(tensor):
             return self.source.name_for(tensor)
         mask, expression = tensors.mask_of(tensor), self.output(tensor)
-        if id(tensor) in current().maybe_empty:
+        if id(tensor) in stacks.maybe_empty.get():
             expression = self.source.call(runtime.stack_or_empty, expression)
         if mask is not None and mask is not tensor:
             expression = self.source.call(tensors.set_mask, expression, self(mask))
@@ -128,13 +128,8 @@ class Rebuild:
     def _range(self, value: sources.Range) -> str:
         return f"range({self(value.start)}, {self(value.stop)}, {self(value.stride)})"
 
-    def _shape(self, value: value_attributes.Shape) -> str:
+    def _shape(self, value: tensor_values.Shape) -> str:
         return self.source.call(tf.TensorShape, self.entries(value))
-
-    def flags_of(self, members: Any) -> str:
-        return self(
-            tuple((item, flag.get()) for item, flag in set_members.flags_of(members).items())
-        )
 
     def entries(self, entries: Sequence[Any]) -> str:
         """A list of the items that `entries` stand for."""
@@ -144,9 +139,9 @@ class Rebuild:
         if type(entry) is Prefix:
             old = self.source.call(entry.source.base.__iter__, entry.source.node.name)
             return f"*{old}" if entry.kept is None else f"*({old} if {self(entry.kept)} else ())"
-        return f"*{self._run(entry)}" if type(entry) is Run else self(entry)
+        return f"*{self._run(entry)}" if type(entry) is ItemRun else self(entry)
 
-    def _run(self, run: Run) -> str:
+    def _run(self, run: ItemRun) -> str:
         columns = [
             self._column(h, spec) for h, spec in zip(run.lists, run.item.specs(), strict=True)
         ]
@@ -201,10 +196,10 @@ class Rebuild:
             return self._once(value, lambda: source.call(recipe.assemble, listed()))
 
         def fill(made: str) -> str:
-            filled, stamps = source.call(recipe.fill, made, listed()), key_order.stamps_of(value)
-            if set_members.flags_of(value):
-                return source.call(set_members.apply, filled, self.flags_of(value))
-            return source.call(key_order.reorder, filled, self(tuple(stamps))) if stamps else filled
+            filled = source.call(recipe.fill, made, listed())
+            for annex in registers.annexes_of(value):
+                filled = source.call(annex.apply, filled, self(annex.notes()))
+            return filled
 
         blank = source.call(recipe.make, *map(source.name_for, recipe.fixed))
         return self._once(value, lambda: blank, fill)
@@ -259,14 +254,14 @@ _STAND_INS: dict[type, Any] = {
     Choice: Rebuild._choice,
     Poison: Rebuild._poison,
     sources.Range: Rebuild._range,
-    value_attributes.Shape: Rebuild._shape,
+    tensor_values.Shape: Rebuild._shape,
 }
 
 
 class _ItemRebuild(Rebuild):
     """A function from the tensors of one item of a run to that item."""
 
-    def __init__(self, parent: Rebuild, run: Run) -> None:
+    def __init__(self, parent: Rebuild, run: ItemRun) -> None:
         super().__init__(parent.source)
         self._parent, self._row = parent, parent.source.fresh("row")
         births = current().journal.births

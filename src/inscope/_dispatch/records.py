@@ -8,6 +8,8 @@ import logging
 
 from inscope._context import Guard
 from inscope._tracing.core.trace import Trace
+from inscope._tracing.host import effects
+from inscope._tracing.reads import access
 from inscope.errors import CompileError, Site
 
 logger = logging.getLogger("inscope")
@@ -40,11 +42,11 @@ class Record:
             return
         labels = (step.label for step in trace.paths.steps if type(step) is Guard)
         self.guarded = list(dict.fromkeys(label for label in labels if isinstance(label, str)))
-        for label, site in trace.write_sites.values():
+        for label, site in access.write_sites.of(trace).values():
             if len(self.carried) < _MOST_KEPT:
                 self.carried[label] = None
             self.note_pitfall(site, f"would change `{label}` only while tracing")
-        for site in trace.effect_sites:
+        for site in effects.places.of(trace):
             self.note_pitfall(site, "would run only while tracing")
 
     def note_pitfall(self, site: Site | None, reason: str) -> None:

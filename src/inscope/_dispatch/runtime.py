@@ -13,8 +13,7 @@ import tensorflow as tf
 from inscope._compat import tensors
 from inscope._state import containers, origins
 from inscope._tracing.core import exits
-from inscope._tracing.core.trace import CHECK_MARK
-from inscope._values import parts
+from inscope._values import checks, parts
 from inscope.errors import CompileError, Site
 
 _NUMPY = (np.ndarray, np.generic)
@@ -82,14 +81,16 @@ def _within(value: Any, convert: Any) -> Any:
     return value
 
 
-def take_exit(error: Any, checks: Sequence[CompileError], site: Site | None, name: str) -> Any:
+def take_exit(error: Any, errors: Sequence[CompileError], site: Site | None, name: str) -> Any:
     """The number and the tensors of the exit that stopped the graph. Raises any other failure."""
     if found := re.search(rf"{exits.EXIT_MARK}(\d+):", error.message):
         parcel = exits.parcels.pop(int(found[1]), None)
         if parcel is not None:
             return parcel
-    if (found := re.search(rf"{CHECK_MARK}(\d+):", error.message)) and int(found[1]) <= len(checks):
-        fail_check(checks, int(found[1]))
+    if (found := re.search(rf"{checks.MARK}(\d+):", error.message)) and int(found[1]) <= len(
+        errors
+    ):
+        fail_check(errors, int(found[1]))
     if _XLA_NEEDS_BOUND in error.message:
         raise CompileError(
             "xla", name, "A loop's gradient or list needs a limit on its trips.", site
@@ -97,8 +98,8 @@ def take_exit(error: Any, checks: Sequence[CompileError], site: Site | None, nam
     raise error
 
 
-def fail_check(checks: Sequence[CompileError], number: int) -> NoReturn:
-    raise copy.copy(checks[number - 1]) from None
+def fail_check(errors: Sequence[CompileError], number: int) -> NoReturn:
+    raise copy.copy(errors[number - 1]) from None
 
 
 def throw(error: BaseException) -> NoReturn:

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from inscope._compat import functions, tensors
 from inscope._context import PLAIN
-from inscope._values.standins import Host
+from inscope._values.standins import HostValue
 
 _MOST_SIGNATURES = 64
 
@@ -84,7 +84,7 @@ def _check_size(value: Any) -> None:
 
 
 def _spec(value: Any, shapes: dict[int, Any], aliases: dict[int, int]) -> Any:
-    if type(value) is Host:
+    if type(value) is HostValue:
         value = value.example
     if isinstance(value, (tf.Tensor, np.ndarray, np.generic)):
         dtype = tf.as_dtype(value.dtype)

@@ -9,7 +9,7 @@ from typing import Any
 from inscope._context import MISSING, Node
 
 
-class Source:
+class SourceCode:
     def __init__(self) -> None:
         self.namespace: dict[str, Any] = {"MISSING": MISSING, "__name__": __name__}
         self._names: dict[int, str] = {}

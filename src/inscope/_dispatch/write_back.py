@@ -15,23 +15,25 @@ from inscope._compat import graphs, tracking
 from inscope._context import MISSING, Node, current
 from inscope._dispatch import aliases, runtime
 from inscope._dispatch.rebuild import Rebuild
-from inscope._dispatch.source import Source, tuple_of
+from inscope._dispatch.source import SourceCode, tuple_of
 from inscope._state import containers
 from inscope._state.journal import keys_of
 from inscope._state.slots import Content, Item, Slot, assign, sequence_base
-from inscope._tracing.containers import arrays, key_order, set_members, tensor_arrays
-from inscope._tracing.core import exits
+from inscope._tracing.containers import tensor_arrays
+from inscope._tracing.core import registers, sites
+from inscope._tracing.core.registers import Annex
 from inscope._tracing.host import effects
-from inscope._tracing.reads import access
-from inscope._values import choices, parts, scalars
-from inscope._values.runs import Prefix, Run
-from inscope._values.standins import Choice, Deferred, Host
+from inscope._tracing.objects import attributes
+from inscope._tracing.reads import access, boxes, old_items
+from inscope._values import checks, choices, copying, parts, scalars
+from inscope._values.runs import ItemRun, Prefix
+from inscope._values.standins import Choice, Deferred, HostValue
 
 
 class WriteBack:
     """Every value is computed before any is stored, since one may be read from another's slot."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceCode) -> None:
         self.source, self.rebuild = source, Rebuild(source)
         self._values: list[str] = []
         self._stores: list[str] = []
@@ -46,7 +48,7 @@ class WriteBack:
         if _is_ready(result, state):
             return self._lines(self.rebuild(result), "return {}".format)
         kept = [tuple_of(node.name for node in state)]
-        if current().identities:
+        if copying.identities.get():
             kept.append(self.rebuild.originals())
         convert = functools.partial(self.source.call, runtime.as_tensors)
         return self._lines(self.rebuild(result), lambda value: f"return {convert(value, *kept)}")
@@ -54,7 +56,7 @@ class WriteBack:
     def raising(self, error: BaseException) -> list[str]:
         """Raises an exception like `error`, from what appears to be the user's own line."""
         current().made(error)
-        speaker = types.FunctionType(effects.code_at(exits.site_of_error(error)), {})
+        speaker = types.FunctionType(effects.code_at(sites.site_of_error(error)), {})
         throw = self.source.name_for(runtime.throw)
         return self._lines(
             self.rebuild(error), lambda e: self.source.call(speaker, throw, f"({e},)", "{}")
@@ -65,11 +67,11 @@ class WriteBack:
         return self._lines(self.rebuild(error.args), "return {}".format)
 
     def _lines(self, result: str, finish: Callable[[str], str]) -> list[str]:
-        trace = current()
+        current()
         check = self._check()
         self._store_state()
-        if trace.effects:
-            recorded = self._computed(self.rebuild.entries(trace.effects))
+        if effects.recorded.get():
+            recorded = self._computed(self.rebuild.entries(effects.recorded.get()))
             self._stores.append(self.source.call(effects.replay, recorded))
         result = self._computed(result) if self._stores else result
         return [*check, *self.rebuild.definitions, *self._values, *self._stores, finish(result)]
@@ -80,27 +82,31 @@ class WriteBack:
         for slot in _in_order(trace.journal.written()):
             if (owner := access.owner_node(slot.owner)) is not None:
                 self._store(slot, owner.name)
-        for container, stores in trace.pending_stores.values():
-            self._store_by_changing_keys(container, stores)
-        for owner in {id(slot.owner): slot.owner for slot in trace.journal.written()}.values():
-            if (node := trace.paths.find(owner)) and (stamps := key_order.stamps_of(owner)):
-                listed = self._computed(self.rebuild(tuple(stamps)))
-                self._stores.append(self.source.call(key_order.reorder, node.name, listed))
+        annexes = registers.all_annexes()
+        for annex in annexes:
+            if (node := trace.paths.find(annex.container)) is not None:
+                self._store_annex(annex, node.name)
         for slot in self.rebuild.lasting_slots:
             self._store(slot, self.source.name_for(slot.owner))
-        for members, _ in trace.set_flags.values():
-            # A set that a new layer or module holds is not made again, and so is changed in place.
-            if (node := trace.paths.find(members)) or not trace.is_cacheable:
-                flags = self._computed(self.rebuild.flags_of(members))
-                name = self.source.name_for(node or members)
-                self._stores.append(self.source.call(set_members.apply, name, flags))
+        for annex in () if trace.is_cacheable else annexes:
+            # What a new layer or module holds is not made again, and so is changed in place.
+            if trace.paths.find(annex.container) is None:
+                self._store_annex(annex, self.source.name_for(annex.container))
+
+    def _store_annex(self, annex: Annex, container: str) -> None:
+        notes = self._computed(self.rebuild(annex.notes()))
+        self._stores.append(self.source.call(annex.apply, container, notes))
+        if current().paths.find(annex.container) is not None:
+            self._resync(annex.container, "None")
 
     def _check(self) -> list[str]:
-        trace = current()
-        if type(trace.failed_check.get()) is int:
+        current()
+        if type(checks.first_failed.get().get()) is int:
             return []
-        number = self.rebuild(trace.failed_check.get())
-        fail = self.source.call(runtime.fail_check, self.source.name_for(trace.checks), number)
+        number = self.rebuild(checks.first_failed.get().get())
+        fail = self.source.call(
+            runtime.fail_check, self.source.name_for(checks.errors.get()), number
+        )
         return [f"if {number}: {fail}"]
 
     def _computed(self, expression: str) -> str:
@@ -116,26 +122,16 @@ class WriteBack:
         source, appended = self.source, "None"
         if type(slot) is Content:
             appended = self._store_content(slot, owner)
-        elif type(slot) is arrays.Value:
+        elif type(slot) is boxes.ArrayValue:
             self._stores.append(f"{owner}[...] = {slot.get().name}")
-        elif type(slot) is tensor_arrays.Flow:
+        elif type(slot) is boxes.Flow:
             self._stores.append(source.call(tensor_arrays.refill, owner, self.rebuild(slot.get())))
         else:
             self._store_value(slot, owner)
         self._resync(slot.owner, appended)
 
-    def _store_by_changing_keys(self, container: Any, stores: list[tuple[Any, Any]]) -> None:
-        owner, source = current().paths[container].name, self.source
-        for key, value in stores:
-            operands = owner, self.rebuild(key), self._computed(self.rebuild(value))
-            if isinstance(container, list):
-                self._stores.append(source.call(list.__setitem__, *operands))
-            else:
-                self._stores.append(source.call(assign, source.name_for(Item), *operands))
-        self._resync(container, "None")
-
     def _resync(self, storage: Any, appended: str) -> None:
-        source, wrapper = self.source, current().wrappers.get(id(storage))
+        source, wrapper = self.source, access.wrappers.get().get(id(storage))
         resync = containers.WRAPPERS[type(wrapper)].resync if wrapper is not None else None
         if resync is not None:
             self._stores.append(source.call(resync, self.rebuild(wrapper), appended))
@@ -150,7 +146,7 @@ class WriteBack:
             self._stores.append(f"{owner}[{key}] = {value}")
         else:
             self._stores.append(source.call(assign, kind, owner, key, value))
-        if (holder := trace.tracked_stores.get(slot.identity)) is not None:
+        if (holder := attributes.tracked_stores.get().get(slot.identity)) is not None:
             self._stores.append(
                 source.call(tracking.track_attribute, self.rebuild(holder), key, value)
             )
@@ -158,7 +154,7 @@ class WriteBack:
     def _store_content(self, slot: Content, owner: str) -> str:
         """Returns the name of the items that are appended, if the old ones all stay."""
         entries, base = slot.get(), sequence_base(slot.owner)
-        kept = _count_of_kept(entries, current().old_items.get(id(slot.owner)))
+        kept = _count_of_kept(entries, old_items.known.get().get(id(slot.owner)))
         items = self._computed(self.rebuild.entries(entries[kept:]))
         if kept:
             self._stores.append(
@@ -203,14 +199,14 @@ def _read_now(result: Any) -> Any:
 def _is_ready(value: Any, state: list[Node]) -> bool:
     """Whether a result holds nothing that must become a tensor. Lists the state that is in it."""
     value = choices.narrow(value)
-    if type(value) is Run:
+    if type(value) is ItemRun:
         return not value.item.holds_numbers()
-    if scalars.kind_of(value) or type(value) in (int, Host, Deferred, Prefix, np.ndarray):
+    if scalars.type_of(value) or type(value) in (int, HostValue, Deferred, Prefix, np.ndarray):
         return False
     storage = containers.storage_of(value)
     if (node := current().paths.find(value)) and containers.is_container(value):
         # State is returned as itself. An argument that is only passed through is a structure.
-        if node.is_argument and id(storage) not in current().write_counts:
+        if node.is_argument and id(storage) not in access.write_counts.get():
             return False
         state.append(node)
         return True

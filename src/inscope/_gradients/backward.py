@@ -14,11 +14,13 @@ import tensorflow as tf
 
 from inscope._compat import gradients
 from inscope._compat.patches import Patch
-from inscope._context import current
+from inscope._context import TraceLocal
 from inscope._gradients import sparse_rows
 from inscope._gradients.reach import Reach
 from inscope._gradients.untaken import Flags
-from inscope._tracing.core import exits, switch
+from inscope._tracing.core import refusals, switch
+
+_building: TraceLocal[Backward | None] = TraceLocal(lambda: None)
 
 
 class Backward:
@@ -69,24 +71,22 @@ def _index(tensors: Sequence[Any], tensor: Any) -> int:
 
 def _backward() -> Backward | None:
     """Not None while a tape's gradient is being built in this thread's trace."""
-    return current().backward if switch.is_tracing() else None
+    return _building.get() if switch.is_tracing() else None
 
 
 def _for_tape(stock: Any) -> Any:
     def gradient(tape: Any, targets: Any, *args: Any, **kwargs: Any) -> Any:
         if not switch.is_tracing():
             return stock(tape, targets, *args, **kwargs)
-        trace = current()
-        outer, trace.backward = trace.backward, Backward(targets)
+        backward = Backward(targets)
         try:
-            found = map(trace.backward.flags.applied, stock(tape, targets, *args, **kwargs))
-            return list(map(trace.backward.tables.as_eagerly, found))
+            with _building.holding(backward):
+                found = map(backward.flags.applied, stock(tape, targets, *args, **kwargs))
+                return list(map(backward.tables.as_eagerly, found))
         except (AssertionError, TypeError, ValueError) as error:
             if gradients.is_from_a_region(error):
-                exits.refuse_error(error)
+                refusals.refuse_error(error)
             raise
-        finally:
-            trace.backward = outer
 
     return gradient
 

@@ -13,7 +13,7 @@ import tensorflow as tf
 from inscope._compat import gradients, graphs, tensors
 from inscope._context import current
 from inscope._gradients.reach import Reach
-from inscope._tracing.core.trace import program_frames
+from inscope._tracing.core import sites
 
 _GATHERS = ("ResourceGather", "GatherV2")
 
@@ -22,7 +22,7 @@ class Tables:
     def __init__(self, reach: Reach) -> None:
         self._reach = reach
         # A Jacobian runs many backward loops as one, which needs pieces of one size.
-        modules = (frame.f_globals.get("__name__", "") for frame in program_frames())
+        modules = (frame.f_globals.get("__name__", "") for frame in sites.program_frames())
         is_vectorized = any(".parallel_for." in module for module in modules)
         # XLA has no lists of uneven items, and an exported graph may be given to it.
         self._is_possible = not (is_vectorized or graphs.in_xla() or current().is_guest)

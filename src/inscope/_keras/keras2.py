@@ -16,13 +16,14 @@ from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing.containers import list_methods
 from inscope._tracing.core import switch
-from inscope._tracing.core.trace import Register
+from inscope._tracing.core.registers import Register
 from inscope._tracing.libraries import crossing
 from inscope._tracing.libraries.adoption import Extension
 from inscope._tracing.objects import attributes, comparisons
+from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
 from inscope._values import choices
-from inscope._values.runs import Run
+from inscope._values.runs import ItemRun
 
 _MASKS = ("dropout", "recurrent_dropout")
 
@@ -56,7 +57,7 @@ def _is_idle(layer: Any) -> bool:
     if "idle" not in trace.library.registers:
         idle = trace.library.registers["idle"] = keras2.IdleLayers()
         trace.paths.guard("{0}()", idle.hold, label="which layers have losses")
-    if id(keras2.raw_losses(layer)) not in trace.write_counts:
+    if id(keras2.raw_losses(layer)) not in access.write_counts.get():
         trace.library.registers["idle"].add(layer)
     return True
 
@@ -97,7 +98,7 @@ def _totalling_runs(stock: Any) -> Any:
     ) -> Any:
         terms = regularization_losses
         if terms and switch.is_tracing():
-            terms = [losses.total(t, _as_float) if type(t) is Run else t for t in terms]
+            terms = [losses.total(t, _as_float) if type(t) is ItemRun else t for t in terms]
         return stock(container, y_true, y_pred, sample_weight, terms)
 
     return call

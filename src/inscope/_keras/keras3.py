@@ -14,7 +14,7 @@ from inscope._tracing.core import switch
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.libraries.adoption import Extension
 from inscope._tracing.reads import access
-from inscope._values.runs import Run
+from inscope._values.runs import ItemRun
 
 
 def extension() -> Extension:
@@ -46,14 +46,14 @@ def _traced_if_there_are_losses(stock: Any) -> Any:
     def method(layer: Any) -> Any:
         if not (switch.is_tracing() and keras3.has_losses(layer)):
             return stock(layer)
-        return crossing.export_result(rewriting.twin(stock)(layer))
+        return crossing.export_result(rewriting.rewritten(stock)(layer))
 
     return method
 
 
 def _aggregating_runs(stock: Any) -> Any:
     def aggregate(trainer: Any, loss: Any) -> Any:
-        if type(loss) is not Run or not switch.is_tracing():
+        if type(loss) is not ItemRun or not switch.is_tracing():
             return stock(trainer, loss)
         return losses.total(loss, lambda term: stock(trainer, term))
 

@@ -7,14 +7,13 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._context import refuse
-from inscope._tracing.calls import callees
 from inscope._tracing.containers import sequences
-from inscope._tracing.core import prelude
+from inscope._tracing.core import ops, prelude
 from inscope._values import forms, parts
-from inscope._values.runs import Run
+from inscope._values.runs import ItemRun
 
 
-def total(run: Run, reduce: Any) -> Any:
+def total(run: ItemRun, reduce: Any) -> Any:
     """The sum of `reduce(loss)` over a run. `reduce` is linear, and gives a float."""
     form = run.item
     if (
@@ -23,7 +22,7 @@ def total(run: Run, reduce: Any) -> Any:
         and form.spec.dtype.is_floating
     ):
         return reduce(run.total())
-    (reduced,) = sequences.opened(callees.call(prelude.mapped, reduce, sequences.new_list([run])))
+    (reduced,) = sequences.opened(ops.call(prelude.mapped, reduce, sequences.new_list([run])))
     if parts.is_tensor(reduced):
         return reduced
     if type(reduced.item) is not forms.Tensor:

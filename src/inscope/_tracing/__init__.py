@@ -1,5 +1,6 @@
-"""One trace: the operators, the call policy, loops and branches.
+"""One trace. A sub-package imports only from those before it, and else asks `core.ops`.
 
-The modules here call each other in circles, as the parts of an interpreter do, so they import
-each other as modules. `session` is the way in, and `operators` is what rewritten code calls.
+    core, reads, regions, containers, libraries, host, iteration, objects, calls, value_kinds
+
+`session` is the way in, and `operators` is what rewritten code calls.
 """

@@ -12,22 +12,41 @@ import tensorflow as tf
 from inscope._context import MISSING, current, refuse
 from inscope._rewrite import Operators
 from inscope._rewrite.operators import Block, Name, Scope, unbound_local
-from inscope._state import origins
+from inscope._state import handlers, origins
+from inscope._state.handlers import Handler
 from inscope._state.origins import Origin
 from inscope._tracing.calls import callees
 from inscope._tracing.containers import mappings, sequences
-from inscope._tracing.core.trace import Handler
-from inscope._tracing.host import text
-from inscope._tracing.iteration import comprehensions, consumers, generators, iterables, statements
+from inscope._tracing.core import ops, switch
+from inscope._tracing.host import pure, text
+from inscope._tracing.iteration import (
+    comprehensions,
+    consumers,
+    generators,
+    iterables,
+    raw_control,
+    statements,
+)
 from inscope._tracing.libraries import callbacks, crossing
 from inscope._tracing.objects import attributes, comparisons, expressions, managers, subscripts
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
+from inscope._tracing.value_kinds import table
 from inscope._values import parts
 from inscope._values.standins import Choice, Poison
 
 
 class Tracing(Operators):
+    """The protocol of the rewriter, and that of `ops`."""
+
+    kind_of = staticmethod(table.kind_of)
+    special = staticmethod(attributes.special)
+    entries_of = staticmethod(consumers.entries_of)
+    call_pure = staticmethod(pure.call)
+    call_library = staticmethod(crossing.call)
+    run_unrewritten = staticmethod(crossing.run)
+    absorb = staticmethod(crossing.absorb)
+
     def enter(self, locals_: Name, *packs: Any) -> None:
         trace = current()
         for made in (*(locals_.__closure__ or ()), *(p for p in packs if type(p) is dict)):
@@ -94,7 +113,7 @@ class Tracing(Operators):
         return comparisons.contains(container, item)
 
     def not_(self, value: Any) -> Any:
-        return expressions.negate(expressions.truth(value))
+        return ops.negate(expressions.truth(value))
 
     def test(self, value: Any) -> Any:
         return expressions.truth(value)
@@ -119,7 +138,7 @@ class Tracing(Operators):
 
     def mapping(self, mapping: Any) -> Any:
         if not mappings.is_mapping(mapping):
-            mapping = callees.call(dict, mapping)
+            mapping = ops.call(dict, mapping)
         return mappings.certain(mapping)
 
     def unpack(self, iterable: Any, count: int, star: int | None) -> Any:
@@ -144,9 +163,9 @@ class Tracing(Operators):
         value = statements.returned(signal)
         caller = sys._getframe(1).f_back
         module = caller.f_globals.get("__name__") if caller else None
-        if origins.module_origin(module) is not Origin.LIBRARY and module not in _HAND_ON:
+        if origins.module_origin(module) is not Origin.LIBRARY and module != raw_control.__name__:
             return value
-        if caller is not None and current().library.is_rewritten(caller.f_code):
+        if caller is not None and switch.is_rewritten(caller.f_code):
             return value
         if str(module).endswith("custom_gradient") and type(value) is tuple:
             callbacks.guard_gradient(value[-1])
@@ -158,34 +177,28 @@ class Tracing(Operators):
             refuse(
                 "caught-at-run-time", "This `try` handles an error that only a running op raises."
             )
-        with current().handling(Handler(caught, has_finally)):
+        with handlers.handling(Handler(caught, has_finally)):
             yield
 
     def manager(self, manager: Any) -> Any:
         return managers.traced(manager)
 
     def truth(self, value: Any) -> bool:
-        test = expressions.truth(value)
-        if type(test) is not bool:
-            generators.drive_or_refuse("host-read", "A generator branches on a tensor.")
-        return test
+        return expressions.known_truth(value)
 
     def iterate(self, iterable: Any) -> Iterator[Any]:
         return iterables.iterate(iterable)
 
     def is_driven(self) -> bool:
-        return current().sink is not None
+        return generators.next_sink.get() is not None
 
     def sink(self) -> Any:
-        trace = current()
-        sink, trace.sink = trace.sink, None
+        sink = generators.next_sink.get()
+        generators.next_sink.set(None)
         return sink
 
     def jumped(self, signal: Any) -> bool:
         return not self.truth(statements.is_none(signal))
-
-
-_HAND_ON = ("inscope._tracing.iteration.raw_control",)
 
 
 def _nothing() -> None:

@@ -5,22 +5,25 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
+import random
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from inscope._compat import graphs
+from inscope._compat import execution, graphs
 from inscope._compat.patches import Patch
 from inscope._context import Abort, current, thread
-from inscope._gradients import backward
 from inscope._tracing import operators
 from inscope._tracing.containers import conversion
-from inscope._tracing.core import switch
-from inscope._tracing.core.trace import Restart, Trace
+from inscope._tracing.core import sites, switch
+from inscope._tracing.core.retries import Restart
+from inscope._tracing.core.trace import Trace
+from inscope._tracing.host import effects
 from inscope._tracing.iteration import raw_control
-from inscope._tracing.libraries import frame_watcher
-from inscope._tracing.libraries.adoption import Library
+from inscope._tracing.libraries import callbacks, crossing, frame_watcher
+from inscope._tracing.libraries.adoption import LibraryObjects
+from inscope._values import checks
 
 lock = threading.RLock()
 """One trace at a time, since a trace writes into the program's real objects."""
@@ -65,7 +68,6 @@ PATCHES = [
         _while_tracing(functools.partial(conversion.constant, graphs.stock_constant)),
     ),
     Patch(*graphs.UNUSED_INPUT, graphs.with_handle_data),
-    *backward.PATCHES,
     Patch(graphs.REPLICA_THREAD, "start", _start_replica),
 ]
 
@@ -78,31 +80,33 @@ def recording(trace: Trace, graph: Any) -> Iterator[None]:
         stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _DEEPEST_STACK))
         if gc.isenabled():
-            # A collection would run finalizers, which the net would take for the program's code.
+            # The frame watcher would take the finalizers that a collection runs for the program.
             stack.callback(gc.enable)
             gc.disable()
-        thread.trace, trace.graph, trace.operators = trace, graph, operators.TRACING
+        thread.trace, trace.graph, trace.interpreter = trace, graph, operators.TRACING
         for patch in PATCHES:
             stack.enter_context(patch)
         stack.enter_context(graphs.WithoutOurFrames())
-        trace.library = Library(stack)
+        trace.library = LibraryObjects(stack)
         # Twice, in case an interrupt arrives during the first.
         stack.callback(trace.journal.close_all)
         stack.callback(trace.journal.close_all)
         trace.journal.open(graph)
-        trace.made(trace.effects)
-        trace.made(trace.failed_check.owner)
+        callbacks.has_no_tape.set(execution.no_tape())
+        crossing.random_state.set(random.getstate())
+        trace.made(effects.recorded.get())
+        trace.made(checks.first_failed.get().owner)
         for reference in trace.memory.callbacks:
             trace.library.swaps.activate(reference())
         yield
 
 
 def run_program(program: Callable[[], Any]) -> Any:
-    """Runs the traced code under the net. A refusal is raised even if that code has caught it."""
+    """Runs the traced code, with its frames watched. A refusal is raised even if it was caught."""
     trace = current()
     try:
         with frame_watcher.watching():
-            result = program()
+            result = sites.run_as_program(program)
     except (Exception, Abort):
         _raise_if_given_up(trace)
         raise

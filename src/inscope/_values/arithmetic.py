@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._context import current
-from inscope._values.scalars import exact_tensor, kind_of, sample_of
+from inscope._values import checks
+from inscope._values.scalars import exact_tensor, sample_of, type_of
 from inscope._values.standins import COMPARISONS, Choice, Dynamic
 
 _TEXT = (str, bytes)
@@ -93,13 +93,11 @@ def apply(function: Any, value: Dynamic) -> Dynamic | None:
     number = exact_tensor(value, float)
     result = _FUNCTIONS[function](number)
     if kind is int:
-        current().check(tf.abs(result) < 2.0**62, _OVERFLOW)
+        checks.require(tf.abs(result) < 2.0**62, _OVERFLOW)
         return Dynamic(tf.cast(result, tf.int64), int)
     if kind is float and function is not float:
         defined = tf.math.is_finite(result) | ~tf.math.is_finite(number)
-        current().check(
-            defined, f"`{function.__name__}` got a number out of its range.", ValueError
-        )
+        checks.require(defined, f"`{function.__name__}` got a number out of its range.", ValueError)
     return Dynamic(result, kind)
 
 
@@ -107,14 +105,14 @@ def apply_to_several(function: Any, values: Any) -> Dynamic | None:
     """A function of `math` or NumPy on scalars, or None if the graph has no twin of it."""
     is_cast = isinstance(function, type) and issubclass(function, np.number) and len(values) == 1
     twin = next((twin for known, twin in _OF_SEVERAL.items() if known is function), None)
-    if not (twin or is_cast) or any(kind_of(value) in (None, *_TEXT, complex) for value in values):
+    if not (twin or is_cast) or any(type_of(value) in (None, *_TEXT, complex) for value in values):
         return None
     kind = type(function(*(sample_of(v) + (type(v) is Dynamic) for v in values)))
     if twin is None:
         return Dynamic(exact_tensor(values[0], kind), kind)
     result = twin(*(exact_tensor(value, float if kind is np.bool_ else kind) for value in values))
     if kind is float:
-        current().check(
+        checks.require(
             tf.math.is_finite(result),
             f"`{function.__name__}` got a number out of its range.",
             ValueError,
@@ -125,7 +123,7 @@ def apply_to_several(function: Any, values: Any) -> Dynamic | None:
 def binary(name: str, left: Any, right: Any) -> Any:
     """An operator on two scalars, one of them `Dynamic`; `NotImplemented` if it has no twin."""
     samples = sample_of(left), sample_of(right)
-    is_text = [kind_of(value) in _TEXT for value in (left, right)]
+    is_text = [type_of(value) in _TEXT for value in (left, right)]
     if any(is_text):
         return _text(name, left, right) if all(is_text) else _mixed(name, samples)
     if name in COMPARISONS:
@@ -151,8 +149,8 @@ def _mixed(name: str, samples: tuple[Any, Any]) -> Any:
 
 
 def _text(name: str, left: Any, right: Any) -> Any:
-    kind = kind_of(left)
-    if kind is not kind_of(right):
+    kind = type_of(left)
+    if kind is not type_of(right):
         return _mixed(name, (sample_of(left), sample_of(right)))
     if kind is None or name not in ("add", "eq", "ne"):
         return NotImplemented
@@ -164,7 +162,7 @@ def _divisor(value: Any, tensor: Any) -> Any:
     if type(value) is not Dynamic and value != 0:
         return tensor
     nonzero = tf.not_equal(tensor, 0)
-    current().check(nonzero, "A Python number is divided by zero.", ZeroDivisionError)
+    checks.require(nonzero, "A Python number is divided by zero.", ZeroDivisionError)
     # The kernel's own error would otherwise race with the check.
     return tf.where(nonzero, tensor, tf.ones_like(tensor))
 
@@ -179,7 +177,7 @@ def _cannot_overflow(name: str, left: Any, right: Any) -> bool:
 
 
 def _check_size(estimate: Any) -> None:
-    current().check(tf.abs(estimate) < 2.0**62, _OVERFLOW)
+    checks.require(tf.abs(estimate) < 2.0**62, _OVERFLOW)
 
 
 def _whole_power(base: Any, exponent: Any, applies: Any = True) -> Any:
@@ -197,14 +195,14 @@ def _power(base: Any, exponent: Any) -> Any:
         if kind is float:
             given = tf.math.is_finite(exact_tensor(base, float) + exact_tensor(exponent, float))
             reason = "A power of Python floats is not a finite float."
-            current().check(tf.math.is_finite(result) | ~given, reason, ArithmeticError)
+            checks.require(tf.math.is_finite(result) | ~given, reason, ArithmeticError)
         return Dynamic(result, kind)
     if type(exponent) is not Dynamic and exponent >= 0:
         return _whole_power(base, exponent)
     fraction = Dynamic(exact_tensor(base, float) ** exact_tensor(exponent, float), float)
     negative = exact_tensor(exponent, int) < 0
     defined = ~negative | tf.not_equal(exact_tensor(base, int), 0)
-    current().check(defined, "Zero is raised to a negative power.", ZeroDivisionError)
+    checks.require(defined, "Zero is raised to a negative power.", ZeroDivisionError)
     if type(exponent) is not Dynamic:
         return fraction
     whole = _whole_power(base, exponent, ~negative)

@@ -21,9 +21,9 @@ from inscope._compat import graphs, tensors
 from inscope._context import PLAIN, current
 from inscope._state.containers import Recipe
 from inscope._state.slots import Entries
-from inscope._values import choices, scalars
+from inscope._values import choices, copying, relaxation, scalars
 from inscope._values.parts import is_tensor, parts_of
-from inscope._values.runs import Growth, Prefix, Run, fold
+from inscope._values.runs import Growth, ItemRun, Prefix, fold
 from inscope._values.standins import Choice, Dynamic, Poison, same_value
 
 _TAG = tf.TensorSpec([], tf.int32)
@@ -133,7 +133,7 @@ class Tensor(Form):
         tensor = next(leaves)
         tensor.set_shape(self.spec.shape)
         if self.relaxed or not self.spec.shape.is_fully_defined():
-            current().mark_relaxed(tensor, surely=self.relaxed)
+            relaxation.mark(tensor, surely=self.relaxed)
         return tensors.set_mask(tensor, self.mask.build(leaves)) if self.mask else tensor
 
     def leaves_of(self, value: Any) -> list[Any]:
@@ -177,12 +177,12 @@ class Number(Form):
         return [tf.TensorSpec([], scalars.dtype_of(self.kind))]
 
     def matches(self, value: Any) -> bool:
-        return scalars.kind_of(value) is self.kind
+        return scalars.type_of(value) is self.kind
 
     def build(self, leaves: Iterator[Any]) -> Any:
         tensor = next(leaves)
         if self.kind is int:
-            current().mark_relaxed(tensor)
+            relaxation.mark(tensor)
         return Dynamic(tensor, self.kind)
 
     def leaves_of(self, value: Any) -> list[Any]:
@@ -221,16 +221,16 @@ class Struct(Form):
     def _assemble(self, children: list[Any], leaves: Iterator[Any]) -> Any:
         value = self.recipe.assemble(children)
         if self.is_copy or self.may_be_old:
-            current().copies.add(id(value))
+            copying.frozen.get().add(id(value))
         if self.may_be_old:
-            current().identities[id(value)] = next(leaves)
+            copying.identities.get()[id(value)] = next(leaves)
         return value if self.recipe.slots is None else current().made(value)
 
     def leaves_of(self, value: Any) -> list[Any]:
         parts = self._parts(value)
         leaves = flatten_all(self.children, parts[1] if parts else [])
         if self.may_be_old:
-            identity = current().identities.get(id(value))
+            identity = copying.identities.get().get(id(value))
             leaves.append(_dummy(_IDENTITY) if identity is None else identity)
         return leaves
 
@@ -265,15 +265,15 @@ class Repeated:
         lists = [tf.TensorSpec([], tf.variant)] * len(self.item.specs())
         return [_TAG, *lists, *(self.item.specs() if self.keeps_newest else [])]
 
-    def build(self, leaves: Iterator[Any]) -> Run:
+    def build(self, leaves: Iterator[Any]) -> ItemRun:
         count, specs = next(leaves), self.item.specs()
         lists = [next(leaves) for _ in specs]
         if self.as_stacks:
             pairs = zip(lists, specs, strict=True)
             lists = [tensors.list_from_tensor(stack[:count], spec.shape) for stack, spec in pairs]
         newest = [next(leaves) for _ in specs] if self.keeps_newest else None
-        current().mark_relaxed(count)
-        return Run(self.item, count, lists, self.backward, self.growth, newest, self.wants)
+        relaxation.mark(count)
+        return ItemRun(self.item, count, lists, self.backward, self.growth, newest, self.wants)
 
     def flatten(self, entries: Sequence[Any]) -> list[Any]:
         run = fold(entries, self.item, self.backward, self.growth.most)
@@ -285,7 +285,7 @@ class Repeated:
             ]
         return [run.count, *lists, *(self._newest(run) if self.keeps_newest else [])]
 
-    def _newest(self, run: Run) -> list[Any]:
+    def _newest(self, run: ItemRun) -> list[Any]:
         if run.newest is not None:
             return list(run.newest)
         if run.static_count == 0:

@@ -14,7 +14,7 @@ from inscope._compat import graphs, tensors
 from inscope._context import current
 from inscope._state import containers
 from inscope._state.slots import Entries
-from inscope._values import choices, scalars
+from inscope._values import choices, copying, scalars
 from inscope._values.forms import (
     LONG_TUPLE,
     TUPLE,
@@ -31,7 +31,7 @@ from inscope._values.forms import (
     split_prefix,
 )
 from inscope._values.parts import is_symbolic, is_tensor, leaves_of, parts_of
-from inscope._values.runs import Growth, Run, growth_of
+from inscope._values.runs import Growth, ItemRun, fold, growth_of
 from inscope._values.standins import Choice, Deferred, Dynamic, Poison
 
 _MOST_STRINGS = 5
@@ -78,7 +78,9 @@ class Describer:
         if tensors.is_composite(value) and (symbolic := _symbolic_parts(value)):
             by_value = any(map(self._by_value, symbolic))
             return Composite(tensors.spec_of(value)) if by_value else Same(value)
-        if type(value) is tuple and any(type(e) is Run and self._by_value(e.count) for e in value):
+        if type(value) is tuple and any(
+            type(e) is ItemRun and self._by_value(e.count) for e in value
+        ):
             return Struct(LONG_TUPLE, (self._entries(Entries(value)),))
         return self._object(value)
 
@@ -124,8 +126,8 @@ class Describer:
         )
         if structural and unchanged and not self.loose and type(value) is tuple:
             return Same(value)
-        is_copy = not self.loose and id(value) in current().copies
-        return Struct(parts[0], children, is_copy, id(value) in current().identities)
+        is_copy = not self.loose and id(value) in copying.frozen.get()
+        return Struct(parts[0], children, is_copy, id(value) in copying.identities.get())
 
     def _is_new(self, value: Any) -> bool:
         trace, storage = current(), containers.storage_of(value)
@@ -138,14 +140,14 @@ class Describer:
 
     def _entries(self, value: Entries) -> Items:
         prefix, entries = split_prefix(value)
-        runs = [i for i, e in enumerate(entries) if type(e) is Run and self._by_value(e.count)]
+        runs = [i for i, e in enumerate(entries) if type(e) is ItemRun and self._by_value(e.count)]
         cut = runs[0] if runs else len(entries)
         backward = bool(runs) and runs[-1] == len(entries) - 1 and entries[-1].backward
         if runs and cut == len(entries) - 1 and cut and entries[-1].growth.origin is not None:
             # New items before a loop's own run, and none after it: the list grows at the front.
             backward |= not all(type(self._peek(e)) is Same for e in entries[:1])
         cut = 0 if backward else cut
-        head = tuple(Same(e) if type(e) is Run else self(e) for e in entries[:cut])
+        head = tuple(Same(e) if type(e) is ItemRun else self(e) for e in entries[:cut])
         tail = self.repeated(entries[cut:], backward) if runs else None
         if prefix is None:
             return Items(head, tail)
@@ -156,8 +158,8 @@ class Describer:
 
     def repeated(self, entries: Sequence[Any], backward: bool = False) -> Repeated:
         loose = dataclasses.replace(self, loose=True)
-        runs = [entry for entry in entries if type(entry) is Run]
-        forms = [loose.again(e.item) if type(e) is Run else loose(e) for e in entries]
+        runs = [entry for entry in entries if type(entry) is ItemRun]
+        forms = [loose.again(e.item) if type(e) is ItemRun else loose(e) for e in entries]
         keeps_newest = any("newest" in run.wants for run in runs)
         return Repeated(join_all(forms), backward, keeps_newest, growth_of(entries, backward))
 
@@ -189,14 +191,14 @@ def _symbolic_parts(value: Any) -> list[Any]:
 
 
 def _is_run(form: Form) -> bool:
-    return type(form) is Same and type(form.value) is Run
+    return type(form) is Same and type(form.value) is ItemRun
 
 
 def loosened(form: Form) -> Form:
     """The form by value of a `Same`, where it has one."""
     if type(form) is not Same:
         return form
-    kind = scalars.kind_of(form.value)
+    kind = scalars.type_of(form.value)
     return Number(kind) if kind else Describer(loose=True)(form.value)
 
 
@@ -330,7 +332,7 @@ def _with_tail(items: Items, cut: int, backward: bool) -> Items:
 
 
 def _as_repeated(form: Form) -> Repeated:
-    if type(form) is Same and type(run := form.value) is Run:
+    if type(form) is Same and type(run := form.value) is ItemRun:
         return Repeated(run.item, run.backward, "newest" in run.wants, run.growth)
     return Repeated(Describer(loose=True).again(form), growth=Growth(1, 1))
 
@@ -345,3 +347,12 @@ def _merge_tails(left: Repeated | None, right: Repeated | None) -> Repeated | No
         left.keeps_newest or right.keeps_newest,
         left.growth.either(right.growth),
     )
+
+
+def as_run(listed: Sequence[Any]) -> ItemRun:
+    """All of `listed` as one run."""
+    if len(listed) == 1 and type(listed[0]) is ItemRun:
+        return listed[0]
+    backward = type(listed[-1]) is ItemRun and listed[-1].backward
+    tail = Describer(graph=current().journal.region.graph).repeated(listed, backward)
+    return fold(listed, tail.item, backward, tail.growth.most)

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from inscope._compat import graphs, tensors
 from inscope._context import current, refuse
+from inscope._values import copying, relaxation
 
 
 class Marker:
@@ -71,7 +72,7 @@ def _is_usable(most: Any) -> bool:
 
 def growth_of(entries: Sequence[Any], backward: bool) -> Growth:
     ordered = list(reversed(entries) if backward else entries)
-    parts = [entry.growth if type(entry) is Run else Growth(1, 1) for entry in ordered]
+    parts = [entry.growth if type(entry) is ItemRun else Growth(1, 1) for entry in ordered]
     total = parts[0] if parts else Growth(0, 0)
     for part in parts[1:]:
         total = total.plus(part)
@@ -79,7 +80,7 @@ def growth_of(entries: Sequence[Any], backward: bool) -> Growth:
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class Run(Marker):
+class ItemRun(Marker):
     """Items whose number only the graph knows: a TensorList for each tensor of an item."""
 
     item: Any
@@ -98,7 +99,7 @@ class Run(Marker):
         return True
 
     @staticmethod
-    def empty(item: Any, backward: bool, capacity: Any) -> Run:
+    def empty(item: Any, backward: bool, capacity: Any) -> ItemRun:
         if not graphs.in_xla():
             lists = [tensors.empty_list(spec.shape, spec.dtype) for spec in item.specs()]
         elif capacity is None:
@@ -106,13 +107,13 @@ class Run(Marker):
         else:
             size = max(capacity, 1) if type(capacity) is int else tf.maximum(capacity, 1)
             lists = [tensors.reserve_list(spec.shape, size, spec.dtype) for spec in item.specs()]
-        return Run(item, tf.constant(0), lists, backward, Growth(0, 0))
+        return ItemRun(item, tf.constant(0), lists, backward, Growth(0, 0))
 
     @property
     def static_count(self) -> int | None:
         return self.growth.exact if self.growth.origin is None else None
 
-    def pushed(self, value: Any) -> Run:
+    def pushed(self, value: Any) -> ItemRun:
         leaves = self.item.flatten(value)
         pairs = zip(self.lists, leaves, strict=True)
         if graphs.in_xla():
@@ -123,22 +124,22 @@ class Run(Marker):
         for old, new in zip(self.lists, lists, strict=True):
             tensors.copy_handle_data(old, new)
         growth = self.growth.plus(Growth(1, 1))
-        return Run(self.item, self.count + 1, lists, self.backward, growth, leaves, self.wants)
+        return ItemRun(self.item, self.count + 1, lists, self.backward, growth, leaves, self.wants)
 
-    def with_item(self, index: Any, value: Any) -> Run:
+    def with_item(self, index: Any, value: Any) -> ItemRun:
         position = self.count - 1 - index if self.backward else index
         pairs = zip(self.lists, self.item.flatten(value), strict=True)
         lists = [tensors.set_item(tf.identity(handle), position, leaf) for handle, leaf in pairs]
-        return Run(self.item, self.count, lists, self.backward, self.growth)
+        return ItemRun(self.item, self.count, lists, self.backward, self.growth)
 
-    def popped(self) -> Run:
+    def popped(self) -> ItemRun:
         """Without the item that was pushed last."""
         lists = list(self.lists)
         if not graphs.in_xla():
             for index, spec in enumerate(self.item.specs()):
                 lists[index], _ = tensors.pop_back(lists[index], spec.dtype, spec.shape)
         growth = Growth(None, self.growth.most, self.growth.origin)
-        return Run(self.item, self.count - 1, lists, self.backward, growth)
+        return ItemRun(self.item, self.count - 1, lists, self.backward, growth)
 
     def get(self, index: Any) -> Any:
         """The item at `index`, which is not negative. It is a copy, so it must not be changed."""
@@ -149,14 +150,14 @@ class Run(Marker):
         return self.copy_of(leaves)
 
     def copy_of(self, leaves: Sequence[Any]) -> Any:
-        with current().building_copies():
+        with copying.is_building.holding(True):
             return self.item.build(iter(leaves))
 
-    def extended(self, count: Any, item_at: Callable[[Any], Any], growth: Growth) -> Run:
+    def extended(self, count: Any, item_at: Callable[[Any], Any], growth: Growth) -> ItemRun:
         """With `count` more items pushed by a loop."""
 
         def step(index: Any, size: Any, lists: Any) -> Any:
-            run = Run(self.item, size, lists, self.backward).pushed(item_at(index))
+            run = ItemRun(self.item, size, lists, self.backward).pushed(item_at(index))
             return index + 1, run.count, list(run.lists)
 
         with current().selecting():
@@ -166,7 +167,7 @@ class Run(Marker):
                 (tf.constant(0), self.count, list(self.lists)),
                 maximum_iterations=growth.most if graphs.in_xla() else None,
             )
-        return Run(self.item, size, lists, self.backward, self.growth.plus(growth))
+        return ItemRun(self.item, size, lists, self.backward, self.growth.plus(growth))
 
     def stacked(self, leaf: int = 0) -> Any:
         """One tensor of every item, stacked in the order of the list."""
@@ -180,7 +181,7 @@ class Run(Marker):
             )
         if spec.shape.rank is not None:
             stack.set_shape([known, *spec.shape])
-        current().mark_relaxed(stack)
+        relaxation.mark(stack)
         return tf.reverse(stack, [0]) if self.backward else stack
 
     def _shape(self, leaf: int) -> Any:
@@ -201,19 +202,21 @@ class Run(Marker):
             return tf.reduce_sum(tf.where(live, whole, tf.zeros_like(whole)), 0)
         return tf.reduce_sum(self.stacked(), 0)
 
-    def reversed(self) -> Run:
-        return Run(self.item, self.count, self.lists, not self.backward, Growth(self.static_count))
+    def reversed(self) -> ItemRun:
+        return ItemRun(
+            self.item, self.count, self.lists, not self.backward, Growth(self.static_count)
+        )
 
 
-def fold(entries: Sequence[Any], item: Any, backward: bool, capacity: Any) -> Run:
+def fold(entries: Sequence[Any], item: Any, backward: bool, capacity: Any) -> ItemRun:
     """One run that holds all of `entries`, which are items and runs."""
     pending = list(reversed(entries) if backward else entries)
     if pending and _can_continue(pending[0], item, backward):
-        run: Run = pending.pop(0)
+        run: ItemRun = pending.pop(0)
     else:
-        run = Run.empty(item, backward, capacity)
+        run = ItemRun.empty(item, backward, capacity)
     for entry in pending:
-        if type(entry) is Run:
+        if type(entry) is ItemRun:
             source = entry.reversed() if backward else entry
             run = run.extended(entry.count, source.get, entry.growth)
         else:
@@ -223,15 +226,15 @@ def fold(entries: Sequence[Any], item: Any, backward: bool, capacity: Any) -> Ru
 
 
 def _can_continue(entry: Any, item: Any, backward: bool) -> bool:
-    if type(entry) is not Run or entry.item != item or entry.backward != backward:
+    if type(entry) is not ItemRun or entry.item != item or entry.backward != backward:
         return False
     # Under XLA, only a list that an enclosing loop has sized has room for more.
     return entry.growth.origin is not None or not graphs.in_xla()
 
 
 def is_marker(entry: Any) -> bool:
-    return type(entry) is Run or type(entry) is Prefix
+    return type(entry) is ItemRun or type(entry) is Prefix
 
 
 def has_markers(entries: Any) -> bool:
-    return any(type(entry) is Run or type(entry) is Prefix for entry in entries)
+    return any(type(entry) is ItemRun or type(entry) is Prefix for entry in entries)

@@ -10,7 +10,8 @@ import tensorflow as tf
 
 from inscope._compat.execution import DTYPE_OF, SHAPE_OF, number_to_eager, to_eager
 from inscope._context import PLAIN, Node, current
-from inscope._values.standins import Dynamic, Host, pin
+from inscope._values import checks, relaxation
+from inscope._values.standins import Dynamic, HostValue, pin
 
 _DTYPES = {
     bool: tf.bool,
@@ -24,11 +25,11 @@ _QUICK = (tf.int32, tf.int64, tf.float32, tf.float64)
 _INT64_LIMIT = 2**62
 
 
-def kind_of(value: Any) -> type | None:
+def type_of(value: Any) -> type | None:
     """The Python type of a scalar that a tensor can hold, real or stood in for; else None."""
     if type(value) is Dynamic:
         return value.kind
-    if type(value) is Host:
+    if type(value) is HostValue:
         value = value.example
     if type(value) is int:
         return int if abs(value) < _INT64_LIMIT else None
@@ -42,7 +43,7 @@ def dtype_of(kind: type) -> Any:
 
 def sample_of(value: Any) -> Any:
     """A real value of the same type, on which Python itself can show what an operation gives."""
-    if type(value) is Host:
+    if type(value) is HostValue:
         return value.example
     if type(value) is Dynamic:
         return b"1" if value.kind is bytes else value.kind(1)
@@ -54,25 +55,25 @@ def exact_tensor(value: Any, kind: type) -> Any:
     dtype = dtype_of(kind)
     if type(value) is Dynamic:
         return tf.cast(value.tensor, dtype) if value.tensor.dtype != dtype else value.tensor
-    if type(value) is Host:
-        return feed(host_call(kind, value) if kind_of(value) is not kind else value, dtype)
+    if type(value) is HostValue:
+        return feed(host_call(kind, value) if type_of(value) is not kind else value, dtype)
     return tf.constant(kind(value), dtype)
 
 
-def to_tensor(value: Host | Dynamic, dtype: Any = None) -> Any:
+def to_tensor(value: HostValue | Dynamic, dtype: Any = None) -> Any:
     """What `tf.convert_to_tensor` gives eagerly for the real value, errors included."""
-    if type(value) is Host:
+    if type(value) is HostValue:
         return feed(value, dtype)
     dtype = to_eager(sample_of(value), dtype).dtype
     tensor = value.tensor
     if value.kind is int and dtype.is_integer and dtype.size < tensor.dtype.size:
         fits = (tensor >= dtype.min) & (tensor <= dtype.max)
-        current().check(fits, f"A Python int does not fit the {dtype.name} that it is used as.")
+        checks.require(fits, f"A Python int does not fit the {dtype.name} that it is used as.")
     return tf.cast(tensor, dtype) if tensor.dtype != dtype else tensor
 
 
 def feed(value: Any, dtype: Any) -> Any:
-    if type(value) is not Host:
+    if type(value) is not HostValue:
         return tf.constant(value, dtype)
     trace = current()
     node = _number_node(value.node, dtype)
@@ -82,7 +83,7 @@ def feed(value: Any, dtype: Any) -> Any:
             guard_dtype(node)
     tensor = trace.feed(node, node.example.shape)
     if node.example.dtype.is_integer:
-        trace.mark_relaxed(tensor)
+        relaxation.mark(tensor)
     return tensor
 
 
@@ -135,8 +136,8 @@ def host_call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return _stand_in_for(node, all(host.steady for host in hosts))
 
 
-def hosts_in(values: Any) -> list[Host]:
-    return [leaf for leaf in _leaves(values) if type(leaf) is Host]
+def hosts_in(values: Any) -> list[HostValue]:
+    return [leaf for leaf in _leaves(values) if type(leaf) is HostValue]
 
 
 def _with_keywords(function: Any, names: Sequence[str], *values: Any) -> Any:
@@ -163,7 +164,7 @@ def _parts(value: Any) -> list[Any]:
 
 
 def _operand(value: Any, label: str) -> Any:
-    if type(value) is Host:
+    if type(value) is HostValue:
         return value.node
     if type(value) in _BUILDERS:
         parts = [_operand(part, label) for part in _parts(value)]
@@ -187,7 +188,7 @@ def _stand_in_for(node: Node, steady: bool) -> Any:
     elif value is None or not (type(value) in PLAIN or isinstance(value, np.generic)):
         pin(node)
         return value
-    return Host(node, steady=steady)
+    return HostValue(node, steady=steady)
 
 
 def guard_layout(node: Node) -> None:

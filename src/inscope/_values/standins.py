@@ -1,9 +1,9 @@
 """What the traced program holds in place of a Python value that is not known while tracing.
 
-    Host      known before the graph runs: the entry computes it in Python
-    Dynamic   a number or string that the graph computes
-    Deferred  known after the graph has run: the entry computes it from the graph's outputs
-    Choice    one of several values, picked by the graph
+    HostValue  known before the graph runs: the entry computes it in Python
+    Dynamic    a number or string that the graph computes
+    Deferred   known after the graph has run: the entry computes it from the graph's outputs
+    Choice     one of several values, picked by the graph
 
 Rewritten code hands stand-ins to the operators. The special methods here serve library code,
 which applies Python's own operators to them. None subclasses `int` or `float`, since C code would
@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from inscope._context import Node, current, refuse, thread
+from inscope._context import Node, TraceLocal, current, refuse, thread
 from inscope._state.origins import KERAS_PACKAGES, Origin, module_origin
 
 ARITHMETIC = (
@@ -28,6 +28,8 @@ ARITHMETIC = (
 )
 COMPARISONS = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 """Each comparison and its reflection."""
+withholds_hosts: TraceLocal[bool] = TraceLocal(bool)
+"""Whether an op is being tried without the values of the numbers that vary."""
 
 
 class NeedsValue(TypeError):
@@ -46,7 +48,7 @@ class StandIn:
         refuse("host-read", reason)
 
     def __bool__(self) -> bool:
-        truth = current().operators.test(self) if thread.trace else bool(self.concrete())
+        truth = current().interpreter.test(self) if thread.trace else bool(self.concrete())
         if type(truth) is not bool:
             refuse("host-read", "A library tests a value that is not known until the graph runs.")
         return truth
@@ -91,7 +93,7 @@ def _forward(name: str, reflected: bool = False) -> Callable[..., Any]:
         if thread.trace is None:
             values = (o.concrete() if isinstance(o, StandIn) else o for o in operands)
             return getattr(operator, name)(*values)
-        operators = current().operators
+        operators = current().interpreter
         return (operators.unary if len(operands) == 1 else operators.binary)(name, *operands)
 
     return method
@@ -103,7 +105,7 @@ for _name in ARITHMETIC:
     setattr(StandIn, f"__r{_name.rstrip('_')}__", _forward(_name, reflected=True))
 
 
-class Host(StandIn):
+class HostValue(StandIn):
     """A number, string or NumPy array that may differ on each call."""
 
     def __init__(self, node: Node, origin: Node | None = None, steady: bool = False) -> None:
@@ -123,7 +125,7 @@ class Host(StandIn):
 
     def concrete(self) -> Any:
         if thread.trace is not None:
-            if current().withholds_hosts and not self.steady and _is_asked_by_library():
+            if withholds_hosts.get() and not self.steady and _is_asked_by_library():
                 raise NeedsValue("This number differs from call to call.")
             pin(self.node)
         return self.node.example
@@ -131,11 +133,11 @@ class Host(StandIn):
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
         """A library that tests a setting with NumPy gets a guard on the answer alone."""
         if thread.trace is None:
-            values = (each.example if type(each) is Host else each for each in inputs)
+            values = (each.example if type(each) is HostValue else each for each in inputs)
             return getattr(ufunc, method)(*values, **kwargs)
         if method != "__call__" or kwargs:
             return NotImplemented
-        return current().operators.callee(ufunc)(*inputs)
+        return current().interpreter.callee(ufunc)(*inputs)
 
     def __getattr__(self, name: str) -> Any:
         if name == "dtype" and type(self.example) in (int, float):

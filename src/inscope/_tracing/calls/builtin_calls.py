@@ -14,29 +14,25 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from inscope._compat.execution import EagerTensor
 from inscope._context import MISSING, current
-from inscope._state import origins
+from inscope._state import handlers, origins
+from inscope._state.handlers import Handler
 from inscope._state.origins import Origin
-from inscope._tracing.calls import callees, iterable_calls
-from inscope._tracing.containers import copies, list_methods, mappings, sequences, views
-from inscope._tracing.core import prelude
-from inscope._tracing.core.trace import Handler
+from inscope._tracing.calls import iterable_calls
+from inscope._tracing.containers import copies, list_methods, mappings, pinning
+from inscope._tracing.core import ops, prelude, refusals
 from inscope._tracing.host import pure, text
-from inscope._tracing.iteration import sources
 from inscope._tracing.objects import (
     attributes,
     comparisons,
     expressions,
     subscripts,
-    value_attributes,
 )
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
-from inscope._values import arithmetic, choices, parts, scalars
-from inscope._values.standins import ARITHMETIC, COMPARISONS, Choice, Deferred, Dynamic, Host
+from inscope._values import choices, parts, scalars
+from inscope._values.standins import ARITHMETIC, COMPARISONS, Choice
 
 _REORDERING = (
     bisect.insort_left,
@@ -49,40 +45,14 @@ _REORDERING = (
 )
 
 
-@branches.on_each_option
-def _len(value: Any) -> Any:
-    if type(value) is Dynamic:
-        return arithmetic.apply(len, value) or len(scalars.sample_of(value))
-    if type(value) in (Host, Deferred):
-        return pure.call(len, value)
-    if parts.is_dense(value):
-        if value.shape.rank == 0:
-            raise TypeError("Scalar tensor has no `len()`")
-        return value_attributes.size_of(value, 0)
-    if method := attributes.special(value, "__len__"):
-        return callees.call(method)
-    if mappings.is_mapping(value) or type(value) in views.VIEWS:
-        return mappings.length(value)
-    if sequences.is_sequence(value) or isinstance(value, set):
-        return sequences.length(value)
-    return value.length if type(value) is sources.Range else len(value)
-
-
-def class_of(value: Any) -> Any:
-    """The type that `value` has eagerly."""
-    if type(value) is Host:
-        return type(value.example)
-    if type(value) in (Dynamic, Deferred):
-        return value.kind or value.concrete()
-    if type(value) in (sources.Range, value_attributes.Shape):
-        return range if type(value) is sources.Range else tf.TensorShape
-    return EagerTensor if parts.is_symbolic(value) else type(value)
+def _class_of(value: Any) -> type:
+    return ops.kind_of(value).python_type(value)
 
 
 def _type(*args: Any) -> Any:
     if len(args) != 1:
-        callees.refuse_call(type)
-    return choices.mapped(args[0], class_of)
+        refusals.refuse_call(type)
+    return choices.mapped(args[0], _class_of)
 
 
 def _test(holds: Callable[..., bool]) -> Callable[..., Any]:
@@ -96,17 +66,18 @@ def _test(holds: Callable[..., bool]) -> Callable[..., Any]:
 
 
 def _is_instance(value: Any, classes: Any) -> bool:
-    if type(value) in (Host, Dynamic, Deferred, sources.Range, value_attributes.Shape):
-        return issubclass(class_of(value), classes)
-    return isinstance(value, classes)
+    cls = _class_of(value)
+    if cls is type(value) or parts.is_tensor(value):
+        return bool(refusals.as_python(isinstance, value, classes))
+    return bool(refusals.as_python(issubclass, cls, classes))
 
 
 def _getattr(owner: Any, name: Any, default: Any = MISSING) -> Any:
-    name = pure.pinned(name)
+    name = pinning.pinned(name)
     if default is MISSING:
         return attributes.get(owner, name)
     try:
-        with current().handling(Handler(lambda: AttributeError, False)):
+        with handlers.handling(Handler(lambda: AttributeError, False)):
             return attributes.get(owner, name, default)
     except AttributeError:
         return default
@@ -119,7 +90,7 @@ def _hasattr(owner: Any, name: Any) -> Any:
 
 
 def _vars(*owner: Any) -> Any:
-    return attributes.get(owner[0], "__dict__") if owner else callees.refuse_call(vars)
+    return attributes.get(owner[0], "__dict__") if owner else refusals.refuse_call(vars)
 
 
 def _globals() -> Any:
@@ -132,7 +103,7 @@ def _id(value: Any) -> int:
         origins.module_origin(sys._getframe(1).f_globals.get("__name__")) is Origin.LIBRARY
     )
     if parts.belongs_to_graph(value) and not (is_librarys and len(current().journal.regions) == 1):
-        callees.refuse_call(id)
+        refusals.refuse_call(id)
     current().paths.pin_identity(value)
     return id(value)
 
@@ -140,7 +111,7 @@ def _id(value: Any) -> int:
 def _hash(value: Any) -> Any:
     method = attributes.special(value, "__hash__")
     return (
-        callees.call(method)
+        ops.call(method)
         if method and not parts.belongs_to_graph(value)
         else hash(mappings.as_key(value))
     )
@@ -153,7 +124,7 @@ def _to_number(kind: Any) -> Callable[..., Any]:
             parts.belongs_to_graph(args[0]) or parts.is_dense(args[0])
         )
         if is_object and (method := attributes.special(args[0], f"__{kind.__name__}__")):
-            return callees.call(method)
+            return ops.call(method)
         return pure.call(kind, *args, **kwargs)
 
     return convert
@@ -162,7 +133,7 @@ def _to_number(kind: Any) -> Callable[..., Any]:
 @branches.on_each_option
 def _round(value: Any, *digits: Any) -> Any:
     method = None if parts.belongs_to_graph(value) else attributes.special(value, "__round__")
-    return callees.call(method, *digits) if method else pure.call(round, value, *digits)
+    return ops.call(method, *digits) if method else pure.call(round, value, *digits)
 
 
 def _made(function: Any) -> Callable[..., Any]:
@@ -183,7 +154,7 @@ def _operators() -> dict[Any, Callable[..., Any]]:
         operator.contains: comparisons.contains,
         operator.is_: comparisons.identical,
         operator.truth: expressions.truth,
-        operator.not_: lambda value: expressions.negate(expressions.truth(value)),
+        operator.not_: lambda value: ops.negate(expressions.truth(value)),
         operator.itemgetter: iterable_calls.prelude_call(prelude.item_getter),
         operator.attrgetter: iterable_calls.prelude_call(prelude.attribute_getter),
         pow: lambda a, b, *m: pure.call(pow, a, b, *m) if m else expressions.binary("pow", a, b),
@@ -194,10 +165,10 @@ def _operators() -> dict[Any, Callable[..., Any]]:
     }
 
 
-def handlers() -> dict[Any, Callable[..., Any]]:
+def by_function() -> dict[Any, Callable[..., Any]]:
     return {
         **_operators(),
-        **iterable_calls.handlers(),
+        **iterable_calls.by_function(),
         **{
             cls: _made(cls)
             for cls in (functools.partial, types.MethodType, property, staticmethod, classmethod)
@@ -205,15 +176,15 @@ def handlers() -> dict[Any, Callable[..., Any]]:
         **{function: list_methods.on_a_copy(function) for function in _REORDERING},
         super: super,
         slice: slice,
-        len: _len,
+        len: expressions.length,
         type: _type,
         isinstance: _test(_is_instance),
         callable: _test(callable),
         np.isscalar: _test(lambda value: np.isscalar(scalars.sample_of(value))),
         getattr: _getattr,
         hasattr: _hasattr,
-        setattr: lambda owner, name, value: attributes.store(owner, pure.pinned(name), value),
-        delattr: lambda owner, name: attributes.store(owner, pure.pinned(name), MISSING),
+        setattr: lambda owner, name, value: attributes.store(owner, pinning.pinned(name), value),
+        delattr: lambda owner, name: attributes.store(owner, pinning.pinned(name), MISSING),
         vars: _vars,
         globals: _globals,
         id: _id,

@@ -5,32 +5,24 @@ from __future__ import annotations
 import functools
 import types
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
-from inscope._compat import tracking
-from inscope._compat.functions import Function
-from inscope._context import current, refuse
+from inscope._compat import functions, tracking
+from inscope._context import current
+from inscope._rewrite import patterns
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing.calls import construction, native_methods, nested, policy
-from inscope._tracing.containers import mappings
+from inscope._tracing.core import ops, prelude, switch
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.objects import attributes, managers
-from inscope._tracing.reads import lifting
 from inscope._tracing.regions import branches
 from inscope._values import choices
 from inscope._values.standins import Choice, is_stand_in
 
+_OUR_MODULES = (prelude.__name__, patterns.__name__)
 _BOUND_NATIVE = (types.BuiltinMethodType, types.MethodWrapperType)
 _UNBOUND_NATIVE = (types.MethodDescriptorType, types.WrapperDescriptorType)
-
-
-def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    return callee(function)(*args, **kwargs)
-
-
-def is_compiled(function: Any) -> bool:
-    return issubclass(type(function), Function)
 
 
 def callee(function: Any) -> Callable[..., Any]:
@@ -40,19 +32,19 @@ def callee(function: Any) -> Callable[..., Any]:
         return _method(function.__func__, function.__self__)
     if (handler := policy.special_handler(function)) is not None:
         return handler
-    if origins.is_trusted(function) and not is_compiled(function):
+    if origins.is_trusted(function) and not functions.is_compiled(function):
         return functools.partial(crossing.call_trusted, function)
     if cls is types.FunctionType:
         plain, name = _function(function), function.__name__
         is_protocol = name in ("__enter__", "__exit__")
         return managers.noting(plain, name == "__enter__") if is_protocol else plain
     if cls is Choice:
-        return lambda *a, **k: branches.split(function, lambda option: call(option, *a, **k))
+        return lambda *a, **k: branches.split(function, lambda option: ops.call(option, *a, **k))
     if issubclass(cls, type):
         return functools.partial(construction.construct, function)
     if cls is functools.partial:
         return _partial(function)
-    if is_compiled(function):
+    if functions.is_compiled(function):
         return functools.partial(nested.call, function)
     if cls in _UNBOUND_NATIVE:
         return branches.on_each_option(native_methods.unbound(function))
@@ -68,50 +60,34 @@ def callee(function: Any) -> Callable[..., Any]:
 
 
 def _method(function: Any, owner: Any) -> Callable[..., Any]:
-    if is_compiled(function):
+    if functions.is_compiled(function):
         return functools.partial(nested.call_method, function, owner)
     return functools.partial(callee(function), owner)
 
 
 def _function(function: Any) -> Callable[..., Any]:
     origin = origins.origin_of(function)
-    if origin is Origin.USER or rewriting.is_traced_like_users(function):
-        return rewriting.twin(function)
+    if origin is Origin.USER or _is_traced_like_users(function):
+        is_generated = rewriting.is_generated(function)
+        return (construction.generated if is_generated else rewriting.rewritten)(function)
     if origin is Origin.OURS:
         return function  # type: ignore[no-any-return]
     if origin is Origin.LIBRARY and function.__name__ in ("__setattr__", "__delattr__"):
         if tracking.only_tracks(function):
             return functools.partial(attributes.store_tracked, function)
         if origins.module_of(function).partition(".")[0] in origins.KERAS_PACKAGES:
-            return rewriting.twin(function)
+            return rewriting.rewritten(function)
     return policy.handler(function)
 
 
+def _is_traced_like_users(function: types.FunctionType) -> bool:
+    if origins.module_of(function) in _OUR_MODULES or switch.is_rewritten(function.__code__):
+        return True
+    return policy.is_rewritten(function) or current().library.is_opened(function)
+
+
 def _partial(function: Any) -> Callable[..., Any]:
-    target, args, keywords = parts_of_partial(function)
+    target, args, keywords = rewriting.parts_of_partial(function)
     if type(target) is types.FunctionType and origins.origin_of(target) is Origin.OURS:
         return functools.partial(callee(target), *args, **keywords)
-    return lambda *a, **k: call(target, *args, *a, **{**keywords, **k})
-
-
-def parts_of_partial(function: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
-    node = current().paths.find(function)
-    if node is None:
-        return function.func, function.args, function.keywords
-    target, args, keywords = (lifting.lift_attribute(node, n) for n in ("func", "args", "keywords"))
-    return target, args, mappings.certain(keywords)
-
-
-def rewritten_even_if_library(function: Any) -> Callable[..., Any]:
-    is_python = type(function) is types.FunctionType
-    if is_python and origins.module_of(function).partition(".")[0] in origins.KERAS_PACKAGES:
-        return rewriting.twin(function)
-    return callee(function)
-
-
-def refuse_call(function: Any, *_: Any, **__: Any) -> NoReturn:
-    name = getattr(function, "__qualname__", type(function).__qualname__)
-    refuse(
-        "unknown-call",
-        f"`{name}` is not known to be free of effects, so it cannot run once for all calls.",
-    )
+    return lambda *a, **k: ops.call(target, *args, *a, **{**keywords, **k})

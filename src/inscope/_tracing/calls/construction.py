@@ -15,13 +15,15 @@ import tensorflow as tf
 from inscope._context import current
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
-from inscope._tracing.calls import callees, policy
-from inscope._tracing.core import prelude
+from inscope._tracing.calls import policy
+from inscope._tracing.containers import pinning
+from inscope._tracing.core import ops, prelude, refusals
 from inscope._tracing.host import pure, text
 from inscope._tracing.iteration import consumers
-from inscope._tracing.libraries import crossing
+from inscope._tracing.libraries import crossing, frame_watcher
 from inscope._tracing.objects import attributes
 
+frame_watcher.runs_unrewritten_code.add(__name__)
 _PLAIN_BASES = ("builtins", "collections", "types", "_thread")
 
 
@@ -31,7 +33,7 @@ def construct(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     if cls.__flags__ & attributes.HEAP_TYPE and origins.packages_of(cls):
         return _with_library(cls, args, kwargs)
     if custom := attributes.special(cls, "__call__"):
-        return callees.call(custom, *args, **kwargs)
+        return ops.call(custom, *args, **kwargs)
     is_users = origins.origin_of(cls) is Origin.USER
     if is_users or issubclass(cls, (BaseException, *containers.BASES, types.SimpleNamespace)):
         return instantiate(cls, *args, **kwargs)
@@ -48,7 +50,7 @@ def _with_library(cls: Any, args: Any, kwargs: Any) -> Any:
     trace.library.swaps.activate(cls)
     if origins.packages_of(cls) & origins.KERAS_PACKAGES:
         # A layer keeps its settings, and reads them when no graph is being built.
-        args, kwargs = pure.pinned_shallowly(args), pure.pinned_shallowly(kwargs)
+        args, kwargs = pinning.pinned_shallowly(args), pinning.pinned_shallowly(kwargs)
     made = crossing.call(cls, *args, **kwargs)
     if isinstance(made, tf.GradientTape):
         trace.tapes.append(made)
@@ -57,13 +59,13 @@ def _with_library(cls: Any, args: Any, kwargs: Any) -> Any:
 
 def instantiate(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     """What `type.__call__` does."""
-    made = callees.call(attributes.get(cls, "__new__"), cls, *args, **kwargs)
+    made = ops.call(attributes.get(cls, "__new__"), cls, *args, **kwargs)
     if issubclass(type(made), cls):
         if origins.packages_of(cls) and not current().paths.find(made):
             current().made(made)
         initialize = attributes.class_attribute(type(made), "__init__")
         if initialize is not object.__init__:
-            callees.call(initialize, made, *args, **kwargs)
+            ops.call(initialize, made, *args, **kwargs)
         elif (args or kwargs) and cls.__new__ is object.__new__:
             raise TypeError(f"{cls.__name__}() takes no arguments")
     return made
@@ -78,8 +80,8 @@ def allocate(base: Any, cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     if base in (object, types.SimpleNamespace) or issubclass(base, containers.BASES):
         return current().made(base.__new__(cls))
     if base.__module__ not in _PLAIN_BASES:
-        callees.refuse_call(base)
-    return current().made(base.__new__(cls, *pure.pinned(args), **pure.pinned(kwargs)))
+        refusals.refuse_call(base)
+    return current().made(base.__new__(cls, *pinning.pinned(args), **pinning.pinned(kwargs)))
 
 
 def generated(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -97,7 +99,7 @@ def generated(function: Callable[..., Any]) -> Callable[..., Any]:
 def _initialize(function: Any, made: Any, /, *args: Any, **kwargs: Any) -> None:
     trace = current()
     if not trace.journal.is_local(made):
-        callees.refuse_call(function)
+        refusals.refuse_call(function)
     trace.library.swaps.activate(type(made))
     factories = [f.default_factory for f in dataclasses.fields(made) if callable(f.default_factory)]
     for factory in factories:
@@ -113,8 +115,8 @@ def _compare(name: str, left: Any, right: Any) -> Any:
     if type(left) is not type(right):
         return NotImplemented
     names = tuple(field.name for field in dataclasses.fields(left) if field.compare)
-    values = (callees.call(prelude.attributes_named, side, names) for side in (left, right))
-    return current().operators.binary(name, *values)
+    values = (ops.call(prelude.attributes_named, side, names) for side in (left, right))
+    return ops.binary(name, *values)
 
 
 def _store_frozen(function: Any, owner: Any, name: str, *value: Any) -> None:
@@ -123,4 +125,4 @@ def _store_frozen(function: Any, owner: Any, name: str, *value: Any) -> None:
         function.__name__
     ):
         raise dataclasses.FrozenInstanceError(f"cannot assign to field {name!r}")
-    callees.call(getattr(object, function.__name__), owner, name, *value)
+    ops.call(getattr(object, function.__name__), owner, name, *value)

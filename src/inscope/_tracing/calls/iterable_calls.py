@@ -12,22 +12,21 @@ from collections.abc import Callable
 from typing import Any
 
 from inscope._context import MISSING, PLAIN, current
-from inscope._tracing.calls import callees
-from inscope._tracing.containers import indexing, mappings, sequences, stacks, views
-from inscope._tracing.core import prelude
+from inscope._tracing.containers import indexing, mappings, pinning, sequences, stacks, views
+from inscope._tracing.core import ops, prelude, refusals
 from inscope._tracing.host import pure
 from inscope._tracing.iteration import consumers, iterables, iterators, sorting, sources
 from inscope._tracing.objects import attributes, expressions
 from inscope._tracing.regions import branches
-from inscope._values import parts, scalars
-from inscope._values.runs import Run, has_markers
-from inscope._values.standins import Dynamic, Host
+from inscope._values import checks, parts, scalars
+from inscope._values.runs import ItemRun, has_markers
+from inscope._values.standins import Dynamic, HostValue
 
 
 def _range(*args: Any) -> Any:
     bounds = [indexing.as_index(branches.resolve(arg)) for arg in args]
-    bounds = [pure.settled(bound) for bound in bounds]
-    if not any(type(bound) in (Host, Dynamic) for bound in bounds):
+    bounds = [pinning.settled(bound) for bound in bounds]
+    if not any(type(bound) in (HostValue, Dynamic) for bound in bounds):
         return range(*bounds)
     range(*map(scalars.sample_of, bounds))  # Raises Python's own error for a bound that is no int.
     start, stop, step = ([0, *bounds, 1] if len(bounds) == 1 else [*bounds, 1])[:3]
@@ -35,10 +34,10 @@ def _range(*args: Any) -> Any:
     return sources.Range(start, stop, operator.index(step))
 
 
-def _zip(*iterables: Any, strict: bool = False) -> Any:
-    if has_markers(iterables):
-        return _unzip(iterables)
-    made = consumers.zipped(iterables, lambda *items: items, functools.partial(zip, strict=strict))
+def _zip(*inputs: Any, strict: bool = False) -> Any:
+    if has_markers(inputs):
+        return _unzip(inputs)
+    made = consumers.zipped(inputs, lambda *items: items, functools.partial(zip, strict=strict))
     if strict and type(made) is sources.Cursor:
         made.source.check_lengths()  # type: ignore[union-attr]
     return made
@@ -46,16 +45,16 @@ def _zip(*iterables: Any, strict: bool = False) -> Any:
 
 def _unzip(rows: Any) -> Any:
     """`zip(*rows)`, where only the graph knows the number of rows."""
-    current().check(
+    checks.require(
         scalars.exact_tensor(sequences.truth(rows), bool), "`zip` gets no rows.", ValueError
     )
-    columns = callees.call(prelude.columns, rows)
+    columns = ops.call(prelude.columns, rows)
     return iterables.iterate(columns)
 
 
 def _enumerate(iterable: Any, start: Any = 0) -> Any:
     if type(iterable) is types.GeneratorType or views.uncertain_view(iterable) is not None:
-        return callees.call(prelude.enumerated, iterable, start)
+        return ops.call(prelude.enumerated, iterable, start)
     return _zip(_count(start), iterable)
 
 
@@ -63,15 +62,15 @@ def _count(start: Any = 0, step: Any = 1) -> Any:
     return current().made(sources.Cursor(sources.Counter(start, step)))
 
 
-def _map(function: Any, *iterables: Any) -> Any:
-    apply = functools.partial(callees.call, function)
-    return consumers.zipped(iterables, apply, functools.partial(map, apply))
+def _map(function: Any, *inputs: Any) -> Any:
+    apply = functools.partial(ops.call, function)
+    return consumers.zipped(inputs, apply, functools.partial(map, apply))
 
 
 def _reversed(value: Any) -> Any:
     value = consumers.as_one(value)
     if method := attributes.special(value, "__reversed__"):
-        return callees.call(method)
+        return ops.call(method)
     if sequences.is_sequence(value):
         listed = sequences.reverse(sequences.opened(value))
         made = sources.Cursor(sources.Listed(listed)) if has_markers(listed) else iter(listed)
@@ -84,7 +83,7 @@ def _reversed(value: Any) -> Any:
 
 def _iter(value: Any, *sentinel: Any) -> Any:
     if sentinel:
-        callees.refuse_call(iter)
+        refusals.refuse_call(iter)
     if issubclass(type(value), (*iterables.DATASETS, *iterables.STREAMS)):
         return iter(value)
     return iterables.iterate(value)
@@ -102,12 +101,12 @@ def _tuple(iterable: Any = ()) -> Any:
 
 def _sum(iterable: Any, start: Any = 0) -> Any:
     listed = sequences.open_entries(consumers.entries_of(iterable))
-    if all(type(item) in PLAIN or type(item) is Host for item in [start, *listed]):
+    if all(type(item) in PLAIN or type(item) is HostValue for item in [start, *listed]):
         return pure.call(sum, listed, start)
     for entry in listed:
         start = (
             stacks.add_run(start, entry)
-            if type(entry) is Run
+            if type(entry) is ItemRun
             else expressions.binary("add", start, entry)
         )
     return start
@@ -116,23 +115,21 @@ def _sum(iterable: Any, start: Any = 0) -> Any:
 def _extreme(function: Any, comparison: str) -> Callable[..., Any]:
     def find(*args: Any, key: Any = None, default: Any = MISSING) -> Any:
         listed = _tuple(args[0]) if len(args) == 1 else tuple(map(branches.resolve, args))
-        if key is None and listed and all(type(v) in PLAIN or type(v) is Host for v in listed):
+        if key is None and listed and all(type(v) in PLAIN or type(v) is HostValue for v in listed):
             return pure.call(function, listed)
         defaults = () if default is MISSING else (default,)
-        return callees.call(prelude.extreme, listed, getattr(operator, comparison), key, defaults)
+        return ops.call(prelude.extreme, listed, getattr(operator, comparison), key, defaults)
 
     return find
 
 
 def _consuming(function: Any) -> Callable[..., Any]:
     """A prelude function that takes all of its first argument."""
-    return lambda iterable, *args, **kwargs: callees.call(
-        function, _list(iterable), *args, **kwargs
-    )
+    return lambda iterable, *args, **kwargs: ops.call(function, _list(iterable), *args, **kwargs)
 
 
 def _reduce(function: Any, iterable: Any, *initial: Any) -> Any:
-    return callees.call(prelude.reduce, function, _list(iterable), initial)
+    return ops.call(prelude.reduce, function, _list(iterable), initial)
 
 
 def _over_iterators(function: Any, *positions: int) -> Callable[..., Any]:
@@ -140,7 +137,7 @@ def _over_iterators(function: Any, *positions: int) -> Callable[..., Any]:
 
     def make(*args: Any, **kwargs: Any) -> Any:
         given = [
-            iterables.iterate(arg) if not positions or index in positions else pure.pinned(arg)
+            iterables.iterate(arg) if not positions or index in positions else pinning.pinned(arg)
             for index, arg in enumerate(args)
         ]
         return current().made(function(*given, **kwargs))
@@ -150,23 +147,25 @@ def _over_iterators(function: Any, *positions: int) -> Callable[..., Any]:
 
 def _islice(iterable: Any, *bounds: Any) -> Any:
     bounds = tuple(map(indexing.as_index, bounds))
-    if consumers.is_tensor_loop(iterable) or any(type(b) in (Dynamic, Host) for b in bounds):
+    if consumers.is_tensor_loop(iterable) or any(type(b) in (Dynamic, HostValue) for b in bounds):
         span = slice(*bounds)
-        return callees.call(prelude.sliced, iterable, span.start or 0, span.stop, span.step or 1)
+        return ops.call(prelude.sliced, iterable, span.start or 0, span.stop, span.step or 1)
     return _over_iterators(itertools.islice, 0)(iterable, *bounds)
 
 
 def prelude_call(function: Any) -> Callable[..., Any]:
-    return functools.partial(callees.call, function)
+    return functools.partial(ops.call, function)
 
 
-def handlers() -> dict[Any, Callable[..., Any]]:
+def by_function() -> dict[Any, Callable[..., Any]]:
     whole = (itertools.zip_longest, itertools.product)
     first = (itertools.cycle, itertools.combinations, itertools.permutations)
     return {
         **{function: _over_iterators(function) for function in whole},
         **{function: _over_iterators(function, 0) for function in first},
-        itertools.repeat: lambda item, *n: current().made(itertools.repeat(item, *pure.pinned(n))),
+        itertools.repeat: lambda item, *n: current().made(
+            itertools.repeat(item, *pinning.pinned(n))
+        ),
         itertools.count: _count,
         itertools.islice: _islice,
         itertools.chain: prelude_call(prelude.chained),

@@ -15,9 +15,9 @@ import numpy as np
 
 from inscope._context import MISSING, PLAIN, current
 from inscope._state import origins
-from inscope._tracing.calls import callees, construction, policy
+from inscope._tracing.calls import construction, policy
 from inscope._tracing.containers import arrays, list_methods, mappings, sequences
-from inscope._tracing.core import prelude
+from inscope._tracing.core import ops, prelude, refusals
 from inscope._tracing.host import effects, pure, text
 from inscope._tracing.iteration import consumers, iterators
 from inscope._tracing.objects import attributes, comparisons
@@ -49,9 +49,9 @@ def bound(method: Any) -> Callable[..., Any]:
     if isinstance(owner, type) and name == "__new__":
         return functools.partial(construction.allocate, owner)
     if isinstance(owner, type) and name == "fromkeys":
-        return functools.partial(callees.callee(prelude.dict_from_keys), owner)
+        return functools.partial(ops.callee(prelude.dict_from_keys), owner)
     if owner is itertools.chain and name == "from_iterable":
-        return callees.callee(prelude.flattened)
+        return ops.callee(prelude.flattened)
     found = (vars(base).get(name) for base in type(owner).__mro__)
     native = (d for d in found if hasattr(d, "__objclass__") and hasattr(d, "__get__"))
     descriptor = next((d for d in native if callable(d) and d.__get__(owner) == method), None)
@@ -68,7 +68,7 @@ def unbound(descriptor: Any) -> Callable[..., Any]:
     if base is collections.defaultdict and name == "__init__":
         return _initialize_default_dict
     if (family, name) in _IN_PRELUDE:
-        return callees.callee(getattr(prelude, _IN_PRELUDE[family, name]))
+        return ops.callee(getattr(prelude, _IN_PRELUDE[family, name]))
     if name in _TEXT_METHODS:
         return functools.partial(text.call, descriptor)
     if family is dict and name in mappings.METHODS:
@@ -104,7 +104,7 @@ def _of_other_class(descriptor: Any, base: type, name: str) -> Callable[..., Any
     if issubclass(base, io.IOBase) or base.__module__ == "_io":
         return functools.partial(_on_stream, descriptor)
     if name in ("tofile", "dump") or issubclass(base, (dict, bytearray)):
-        return functools.partial(callees.refuse_call, descriptor)
+        return functools.partial(refusals.refuse_call, descriptor)
     if base in PLAIN or origins.module_of(base) == "builtins":
         return functools.partial(pure.call, descriptor)
     return policy.handler(descriptor)
@@ -114,9 +114,9 @@ def _initialize_default_dict(
     mapping: Any, factory: Any = None, /, *args: Any, **kwargs: Any
 ) -> None:
     if not current().journal.is_local(mapping):
-        callees.refuse_call(collections.defaultdict.__init__)
+        refusals.refuse_call(collections.defaultdict.__init__)
     mapping.default_factory = factory
-    callees.call(prelude.dict_update, mapping, *args, **kwargs)
+    ops.call(prelude.dict_update, mapping, *args, **kwargs)
 
 
 def _join(separator: Any, pieces: Any) -> Any:
@@ -127,6 +127,6 @@ def _on_stream(descriptor: Any, stream: Any, *args: Any) -> Any:
     """Writing to the terminal is replayed as `print` is. A file may be read back, so it is not."""
     is_terminal = any(stream is access.read_module(sys, name) for name in ("stdout", "stderr"))
     if not is_terminal or descriptor.__name__ not in ("write", "flush"):
-        callees.refuse_call(descriptor)
+        refusals.refuse_call(descriptor)
     effects.record(descriptor, (stream,), args, {})
     return pure.call(len, *args) if args else None

@@ -10,18 +10,20 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import functions, graphs, keras2, tensors
-from inscope._context import current
+from inscope._context import TraceLocal, current
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._state.slots import Cell
-from inscope._tracing.calls import callees
 from inscope._tracing.containers import mappings, sequences, stacks
-from inscope._tracing.core import prelude
-from inscope._tracing.libraries import crossing
+from inscope._tracing.core import ops, prelude
+from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.regions import branches
-from inscope._values import choices, parts, scalars
-from inscope._values.runs import Run
-from inscope._values.standins import Choice, Deferred, Host, is_stand_in
+from inscope._values import choices, lattice, parts, scalars
+from inscope._values.runs import ItemRun
+from inscope._values.standins import Choice, Deferred, HostValue, is_stand_in
+
+made_calls: TraceLocal[list[tuple[Any, tuple[Any, ...], Any]]] = TraceLocal(list)
+"""The compiled functions that were called, each with its instance and its arguments."""
 
 
 def is_managed(target: Any, instance: Any = None) -> bool:
@@ -38,7 +40,7 @@ def _is_users(value: Any) -> bool:
 
 
 def _reaches_users_code(value: Any, depth: int) -> bool:
-    if callees.is_compiled(value):
+    if functions.is_compiled(value):
         value, instance = functions.target_of(value)
         if instance is not None and _is_users(instance()):
             return True
@@ -64,7 +66,7 @@ def call_method(function: Any, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
     target, _ = functions.target_of(function)
     if function.input_signature is None and is_managed(target, owner):
         _note(function, (owner,), args, kwargs)
-        return _call(function, functools.partial(callees.call, target, owner), args, kwargs)
+        return _call(function, functools.partial(ops.call, target, owner), args, kwargs)
     with current().outside():
         bound = function.__get__(owner, type(owner))
     return call(bound, *args, **kwargs)
@@ -86,7 +88,7 @@ def _note(function: Any, owner: tuple[Any, ...], args: Any, kwargs: dict[str, An
     """A saved model holds the signatures of the calls from other functions too."""
     trace = current()
     if not any(map(trace.journal.birth, (function, *owner))):
-        trace.nested_calls.append((function, owner, _snapshot((args, kwargs))))
+        made_calls.get().append((function, owner, _snapshot((args, kwargs))))
 
 
 def _snapshot(value: Any, depth: int = 5) -> Any:
@@ -101,8 +103,8 @@ def _snapshot(value: Any, depth: int = 5) -> Any:
 def enter(function: Any, target: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Calls the Python function of a compiled one."""
     if functions.converts_own_code(function, target):
-        return callees.rewritten_even_if_library(target)(*args, **kwargs)
-    return callees.call(target, *args, **kwargs)
+        return rewriting.rewritten_even_if_library(target)(*args, **kwargs)
+    return ops.call(target, *args, **kwargs)
 
 
 def _call_stock(function: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -112,7 +114,7 @@ def _call_stock(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _for_stock(value: Any) -> Any:
-    if type(value) is Host:
+    if type(value) is HostValue:
         return value.concrete()
     return tf.convert_to_tensor(value) if is_stand_in(value) else value
 
@@ -140,7 +142,7 @@ def _emit_call(options: functions.Options, bodies: list[Any]) -> Any:
 
 def _argument(value: Any) -> Any:
     """NumPy arguments become tensors."""
-    kind: type | None = type(value.example if type(value) is Host else value)
+    kind: type | None = type(value.example if type(value) is HostValue else value)
     if type(value) is Deferred:
         kind = value.kind
     if kind is not None and issubclass(kind, (np.ndarray, np.generic)):
@@ -155,19 +157,17 @@ def _result(value: Any) -> Any:
         return (
             branches.split(value, _result) if any(map(_converts, value.options.values())) else value
         )
-    if type(value) is Run:
+    if type(value) is ItemRun:
         is_done = stacks.is_flat(value) or not value.item.holds_numbers()
-        listed = (
-            None if is_done else callees.call(prelude.mapped, _result, sequences.new_list([value]))
-        )
-        return value if listed is None else sequences.as_run(sequences.opened(listed))
+        listed = None if is_done else ops.call(prelude.mapped, _result, sequences.new_list([value]))
+        return value if listed is None else lattice.as_run(sequences.opened(listed))
     if _converts(value):
         return crossing.call(tf.convert_to_tensor, value)
     return _within(value, _result)
 
 
 def _converts(value: Any) -> bool:
-    if scalars.kind_of(value) or type(value) in (np.ndarray, Host):
+    if scalars.type_of(value) or type(value) in (np.ndarray, HostValue):
         return True
     return isinstance(value, tf.Variable) and not tensors.is_composite(value)
 

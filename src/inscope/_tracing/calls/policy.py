@@ -19,7 +19,8 @@ import numpy as np
 
 from inscope._state import origins
 from inscope._state.origins import Origin
-from inscope._tracing.calls import callees, tensorflow_calls
+from inscope._tracing.calls import builtin_calls, tensorflow_calls
+from inscope._tracing.core import refusals
 from inscope._tracing.host import effects, pure, text
 from inscope._tracing.libraries import crossing
 
@@ -125,10 +126,7 @@ def special_handler(function: Any) -> Callable[..., Any] | None:
 
 @functools.cache
 def _special_handlers() -> dict[int, Callable[..., Any]]:
-    # Its decorators need the other modules of this package to be complete.
-    from inscope._tracing.calls import builtin_calls
-
-    return {id(function): handler for function, handler in builtin_calls.handlers().items()}
+    return {id(function): handler for function, handler in builtin_calls.by_function().items()}
 
 
 def handler(function: Any) -> Callable[..., Any]:
@@ -144,4 +142,4 @@ def handler(function: Any) -> Callable[..., Any]:
         Rule.READ: pure.read,
         Rule.TRUSTED: crossing.call,
     }
-    return functools.partial(handlers.get(rule_for(name), callees.refuse_call), function)
+    return functools.partial(handlers.get(rule_for(name), refusals.refuse_call), function)

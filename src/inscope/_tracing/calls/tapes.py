@@ -10,9 +10,10 @@ from inscope._compat import graphs
 from inscope._context import current, refuse
 from inscope._tracing.containers import conversion, stacks
 from inscope._tracing.libraries import crossing
-from inscope._tracing.regions import branches
+from inscope._tracing.reads import tensor_inputs
+from inscope._tracing.regions import branches, loops
 from inscope._values import parts
-from inscope._values.runs import Run
+from inscope._values.runs import ItemRun
 from inscope._values.standins import Choice
 
 _REGIONS = ("While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase")
@@ -31,7 +32,7 @@ def watch(method: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
         inner = [s for s in sources if parts.is_symbolic(s) and s.graph is graphs.default_graph()]
         if inner and not current().journal.is_local(tape):
             refuse("eager-only", "A tape from outside watches a tensor in a tensor loop or branch.")
-        current().watched_inputs.update(map(id, sources))
+        tensor_inputs.watched.get().update(map(id, sources))
     return crossing.call(method, tape, *args, **kwargs)
 
 
@@ -47,7 +48,9 @@ def differentiate(method: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
         return crossing.call(method, tape, *args, **kwargs)
     require_own(tape)
     trace, named = current(), dict(zip(("target", "sources"), args, strict=False)) | kwargs
-    if any(loop.body and loop.body.serial > trace.journal.birth(tape) for loop in trace.loops):
+    if any(
+        loop.body and loop.body.serial > trace.journal.birth(tape) for loop in loops.enclosing.get()
+    ):
         refuse("eager-only", "A tape from outside a tensor loop is asked for a gradient inside it.")
     with trace.selecting():
         target = _target(named.pop("target"))
@@ -64,7 +67,7 @@ def differentiate(method: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
 def symbolic_gradients(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """`tf.gradients` cannot see out of a loop, and this one may stand for a Python loop."""
     trace = current()
-    if trace.loops and trace.is_approximate and not trace.memory.exact:
+    if loops.enclosing.get() and trace.is_approximate and not trace.memory.exact:
         refuse("eager-only", "`tf.gradients` is called in a loop whose length varies.")
     return crossing.call(function, *args, **kwargs)
 
@@ -89,7 +92,7 @@ def _region_behind(tensor: Any) -> Any:
 
 def _sources(value: Any) -> list[Any]:
     found = [branches.resolve(leaf) for leaf in parts.leaves_of(value)]
-    if Run in map(type, found):
+    if ItemRun in map(type, found):
         refuse("run-time-list", "A gradient is taken with respect to the items of this list.")
     if Choice in map(type, found):
         refuse("cannot-carry", "A tensor decides what a gradient is taken with respect to.")

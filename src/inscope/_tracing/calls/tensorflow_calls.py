@@ -11,16 +11,16 @@ from typing import Any
 
 import tensorflow as tf
 
+from inscope._compat.execution import EagerTensor
 from inscope._context import current, refuse
 from inscope._state import origins
-from inscope._tracing.calls import callees, tapes
-from inscope._tracing.containers import sequences, stacks
-from inscope._tracing.core import prelude
-from inscope._tracing.host import pure
+from inscope._tracing.calls import tapes
+from inscope._tracing.containers import pinning, sequences, stacks
+from inscope._tracing.core import ops, prelude
 from inscope._tracing.libraries import callbacks, crossing
-from inscope._tracing.reads import tensor_inputs
+from inscope._tracing.reads import lifting, tensor_inputs
 from inscope._tracing.regions import bounds, branches
-from inscope._values import choices, parts
+from inscope._values import choices, parts, tensor_values
 from inscope._values.runs import has_markers
 from inscope._values.standins import Choice
 
@@ -69,9 +69,9 @@ def _on_runs(compute: Callable[..., Any] | None) -> Callable[..., Any]:
         ):
             return _two_at_a_time(function, given, name, listed)
         given.apply_defaults()
-        axis = pure.pinned(given.arguments.get("axis", 0))
+        axis = pinning.pinned(given.arguments.get("axis", 0))
         if parts.is_tensor(axis):
-            axis = pure.pinned(pure.number_of(axis, int))
+            axis = pinning.pinned(tensor_values.number_of(axis, int))
         return crossing.run(compute, entries, operator.index(axis))
 
     return call
@@ -85,10 +85,10 @@ def _two_at_a_time(function: Any, given: Any, name: Any, listed: Any) -> Any:
         return crossing.call(function, *given.args, **given.kwargs)
 
     if function.__name__ != "stack":
-        return callees.call(prelude.reduce, join, callees.call(prelude.mapped, join, listed), ())
+        return ops.call(prelude.reduce, join, ops.call(prelude.mapped, join, listed), ())
     axis = given.arguments.get("axis", 0)
-    pieces = callees.call(prelude.mapped, lambda piece: _as_ragged(join(piece)), listed)
-    return callees.call(prelude.reduce, lambda a, b: tf.concat([a, b], axis), pieces, ())
+    pieces = ops.call(prelude.mapped, lambda piece: _as_ragged(join(piece)), listed)
+    return ops.call(prelude.reduce, lambda a, b: tf.concat([a, b], axis), pieces, ())
 
 
 def _as_ragged(value: Any) -> Any:
@@ -99,12 +99,12 @@ def _as_ragged(value: Any) -> Any:
 
 def _map_structure(function: Any, /, apply: Any, *structures: Any, **kwargs: Any) -> Any:
     if has_markers(structures):
-        return callees.call(prelude.map_across, functools.partial(_with_all, apply), structures)
+        return ops.call(prelude.map_across, functools.partial(_with_all, apply), structures)
     if not any(map(stacks.runs_in, structures)):
         return crossing.call(function, apply, *structures, **kwargs)
     each = functools.partial(_map_structure, function, apply)
     return sequences.like(
-        structures[0], sequences.entries(callees.call(prelude.mapped, each, *structures))
+        structures[0], sequences.entries(ops.call(prelude.mapped, each, *structures))
     )
 
 
@@ -112,7 +112,7 @@ def _with_all(function: Any, values: Any) -> Any:
     """`function(*values)`, which needs no count if the function takes them as one tuple."""
     code = getattr(function, "__code__", None)
     takes_any = code is not None and not code.co_argcount and code.co_flags & inspect.CO_VARARGS
-    return callees.call(function, *(values if takes_any else sequences.items(values)))
+    return ops.call(function, *(values if takes_any else sequences.items(values)))
 
 
 def _flatten(function: Any, /, structure: Any, *args: Any, **kwargs: Any) -> Any:
@@ -120,6 +120,14 @@ def _flatten(function: Any, /, structure: Any, *args: Any, **kwargs: Any) -> Any
     if entries is None or not all(map(stacks.is_flat, entries)):
         return crossing.call(function, structure, *args, **kwargs)
     return sequences.new_list(entries)
+
+
+def _static_value(function: Any, /, tensor: Any, *args: Any, **kwargs: Any) -> Any:
+    """`tf.get_static_value`, which knows a captured tensor although we feed it."""
+    node = current().node_of(tensor)
+    if node is None or node.is_argument or type(node.example) is not EagerTensor:
+        return crossing.call(function, tensor, *args, **kwargs)
+    return lifting.lift(tensor_inputs.value_of(node))
 
 
 _BY_NAME: dict[str, Callable[..., Any]] = {
@@ -133,7 +141,7 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
     "map_structure": _map_structure,
     "flatten": _flatten,
     "set_loop_options": bounds.set_loop_options,
-    "constant_value": tensor_inputs.static_value,
+    "constant_value": _static_value,
     "gradients_v2": tapes.symbolic_gradients,
     "gradients": tapes.symbolic_gradients,
     "watch": tapes.watch,

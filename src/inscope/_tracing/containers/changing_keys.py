@@ -7,6 +7,7 @@ each of theirs. Any other use of a dict, or of a list of objects, ties the trace
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -14,41 +15,69 @@ import tensorflow as tf
 from inscope._compat import graphs
 from inscope._context import MISSING, current
 from inscope._state.slots import Content, Item, Slot
-from inscope._tracing.host import pure
-from inscope._tracing.objects import expressions
+from inscope._tracing.containers import pinning
+from inscope._tracing.core import ops
+from inscope._tracing.core.registers import Annex
 from inscope._tracing.reads import access, lifting, old_items, old_runs
 from inscope._values import scalars
-from inscope._values.standins import Host
+from inscope._values.standins import HostValue
+
+
+class _WaitingStores(Annex):
+    def __init__(self, container: Any) -> None:
+        super().__init__(container)
+        self.stores: list[tuple[Any, Any]] = []
+
+    def notes(self) -> tuple[tuple[Any, Any], ...]:
+        return tuple(self.stores)
+
+    @staticmethod
+    def apply(container: Any, notes: Sequence[tuple[Any, Any]]) -> Any:
+        for key, value in notes:
+            if isinstance(container, list):
+                list.__setitem__(container, key, value)
+            else:
+                Item(container, key).set(value)
+        return container
+
+
+def waiting_stores(container: Any) -> Sequence[tuple[Any, Any]]:
+    waiting = _WaitingStores.find(container)
+    return waiting.stores if waiting else ()
 
 
 def is_untouched(container: Any) -> bool:
     """Whether an old container is as the call found it, but for the stores that wait."""
     trace = current()
-    return trace.paths.find(container) is not None and id(container) not in trace.write_counts
+    return (
+        trace.paths.find(container) is not None and id(container) not in access.write_counts.get()
+    )
 
 
 def is_host_key(key: Any) -> bool:
-    return type(key) is Host or (type(key) in (int, str, float, bytes))
+    return type(key) is HostValue or (type(key) in (int, str, float, bytes))
 
 
 def postpone(container: Any, key: Any, value: Any) -> bool:
     trace = current()
-    waiting = trace.pending_stores.get(id(container))
-    if not (type(key) is Host or (waiting and is_host_key(key))) or len(trace.journal.regions) > 1:
+    waiting = waiting_stores(container)
+    if (
+        not (type(key) is HostValue or (waiting and is_host_key(key)))
+        or len(trace.journal.regions) > 1
+    ):
         return False
     if not is_untouched(container) or not isinstance(container, (list, dict)):
         return False
-    if id(container) in trace.wrappers and not lifting.is_data(value):
+    if id(container) in access.wrappers.get() and not lifting.is_data(value):
         return False
     if isinstance(container, list):
         key = _place(container, key)
-    if waiting is None:
-        waiting = trace.pending_stores[id(container)] = (container, [])
-        trace.write_sites[Content(container).identity] = (
+    if not waiting:
+        access.write_sites.get()[Content(container).identity] = (
             access.label_of(Content(container)),
             trace.site(),
         )
-    waiting[1].append((key, value))
+    _WaitingStores.of(container).stores.append((key, value))
     return True
 
 
@@ -56,10 +85,10 @@ def _place(container: list[Any], index: Any) -> Any:
     """An index from the front. Computing it raises, in the entry too, if it is out of range."""
     paths = current().paths
     node = paths[container]
-    operand = index.node if type(index) is Host else index
+    operand = index.node if type(index) is HostValue else index
     place = paths.call(_from_front, node, operand, label=f"an index into {node.label}")
     paths.guard("{0} >= 0", place, label=place.label)
-    return Host(place)
+    return HostValue(place)
 
 
 def _from_front(container: list[Any], index: int) -> int:
@@ -69,11 +98,11 @@ def _from_front(container: list[Any], index: int) -> int:
 
 def waiting_value(container: Any, key: Any) -> tuple[Any] | None:
     """The value of the newest waiting store under `key`, if there is one."""
-    _, stores = current().pending_stores.get(id(container), (None, ()))
+    stores = waiting_stores(container)
     if stores and isinstance(container, list):
         key = _place(container, key)
     for other, value in reversed(stores):
-        if expressions.truth(pure.call(operator.eq, key, other)):
+        if ops.truth(ops.call_pure(operator.eq, key, other)):
             return (value,)
     return None
 
@@ -81,11 +110,11 @@ def waiting_value(container: Any, key: Any) -> tuple[Any] | None:
 def change_in_size(mapping: Any) -> int:
     """How many keys the waiting stores add to a dict, which is guarded."""
     paths, change = current().paths, 0
-    _, stores = current().pending_stores.get(id(mapping), (None, ()))
+    stores = waiting_stores(mapping)
     for index, (key, value) in enumerate(stores):
-        if any(expressions.truth(pure.call(operator.eq, key, k)) for k, _ in stores[index + 1 :]):
+        if any(ops.truth(ops.call_pure(operator.eq, key, k)) for k, _ in stores[index + 1 :]):
             continue
-        operand = key.node if type(key) is Host else key
+        operand = key.node if type(key) is HostValue else key
         was_there = paths.call(dict.__contains__, paths[mapping], operand, label="a key")
         paths.guard("{0} is {1}", was_there, was_there.example, label="whether a key is new")
         change += (value is not MISSING) - was_there.example
@@ -95,12 +124,15 @@ def change_in_size(mapping: Any) -> int:
 def settle(container: Any) -> None:
     """Carries out the waiting stores, as of the top of the call."""
     trace = current()
-    _, stores = trace.pending_stores.pop(id(container), (None, ()))
-    if stores and isinstance(container, list):
+    if (waiting := _WaitingStores.find(container)) is None:
+        return
+    waiting.remove()
+    stores = waiting.stores
+    if isinstance(container, list):
         _write_at_top(Content(container), _list_after(container, stores))
         return
     for key, value in stores:
-        slot = Item(container, pure.pinned(key))
+        slot = Item(container, pinning.pinned(key))
         if value is MISSING:
             trace.journal.regions[0].note_deletion(slot)
         _write_at_top(slot, value)
@@ -109,7 +141,7 @@ def settle(container: Any) -> None:
 def _write_at_top(slot: Slot, value: Any) -> None:
     trace = current()
     trace.journal.regions[0].before.setdefault(slot.identity, (slot, slot.get()))
-    trace.write_counts[id(slot.owner)] += 1
+    access.write_counts.get()[id(slot.owner)] += 1
     slot.set(value)
 
 
@@ -121,9 +153,9 @@ def _list_after(container: list[Any], stores: list[tuple[Any, Any]]) -> list[Any
     if run is None:
         listed = list(old.each())
         for key, value in stores:
-            listed[pure.pinned(key)] = value
+            listed[pinning.pinned(key)] = value
         return listed
-    trace.note_read(container, old.node)
+    access.note_read(container, old.node)
     with graphs.at_top_of(trace.graph), trace.selecting():
         for key, value in stores:
             run = run.with_item(scalars.to_tensor(key, tf.int32), value)

@@ -11,11 +11,10 @@ import tensorflow as tf
 from inscope._compat.execution import to_eager
 from inscope._context import PLAIN, current, refuse
 from inscope._tracing.containers import stacks
-from inscope._tracing.host import pure
 from inscope._tracing.regions import branches
-from inscope._values import parts, scalars
+from inscope._values import parts, scalars, tensor_values
 from inscope._values.runs import Marker, has_markers
-from inscope._values.standins import Choice, Deferred, Dynamic, Host, is_stand_in
+from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, is_stand_in
 
 
 def constant(stock: Any, value: Any, dtype: Any, shape: Any, *args: Any, **kwargs: Any) -> Any:
@@ -55,10 +54,10 @@ def _is_traced(value: Any) -> bool:
 def convert(value: Any, dtype: Any) -> Any:
     value = branches.resolve(value)
     cls = type(value)
-    if cls in (Host, Dynamic):
+    if cls in (HostValue, Dynamic):
         return scalars.to_tensor(value, dtype)
     if cls is Deferred:
-        return _from_numpy(pure.tensor_behind(value), dtype)
+        return _from_numpy(tensor_values.tensor_behind(value), dtype)
     if cls is Choice:
         return _choice(value, dtype)
     if cls is stacks.View:
@@ -94,9 +93,9 @@ def _nested(value: Any, dtype: Any) -> Any:
     leaves = [branches.resolve(leaf) for leaf in tf.nest.flatten(value)]
     if dtype is None:
         dtype = next((leaf.dtype for leaf in leaves if parts.is_dense(leaf)), None)
-    if dtype is None and all(scalars.kind_of(leaf) for leaf in leaves):
+    if dtype is None and all(scalars.type_of(leaf) for leaf in leaves):
         dtype = to_eager([scalars.sample_of(leaf) for leaf in leaves], None).dtype
         for leaf in leaves:
-            if type(leaf) is Host and dtype == tf.int32:
+            if type(leaf) is HostValue and dtype == tf.int32:
                 scalars.to_tensor(leaf)  # Guards that it stays within int32.
     return tf.raw_ops.Pack(values=[convert(item, dtype) for item in value])

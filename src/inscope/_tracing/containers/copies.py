@@ -10,19 +10,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 from inscope._compat import tracking
 from inscope._context import MISSING, PLAIN, current, refuse
 from inscope._state import containers, origins
 from inscope._state.slots import Content, Entries, Item, Slot
-from inscope._tracing.calls import callees
-from inscope._tracing.containers import mappings, sequences, views
-from inscope._tracing.iteration import consumers, sources
-from inscope._tracing.objects import attributes
+from inscope._tracing.containers import mappings, sequences
+from inscope._tracing.core import ops
 from inscope._tracing.reads import access
 from inscope._values import choices, parts
-from inscope._values.standins import Choice, Host, is_stand_in
+from inscope._values.standins import Choice, HostValue, is_stand_in
 
 _CUSTOM_STATE = ("__getstate__", "__setstate__", "__reduce__", "__reduce_ex__")
 
@@ -57,8 +54,8 @@ def _copied_slot(slot: Slot, child: Callable[[Any], Any]) -> Any:
 
 
 def shallow(value: Any) -> Any:
-    if not parts.is_atom(value) and (custom := attributes.special(value, "__copy__")):
-        return callees.call(custom)
+    if not parts.is_atom(value) and (custom := ops.special(value, "__copy__")):
+        return ops.call(custom)
     return _copy(value, lambda item: item, {})
 
 
@@ -66,16 +63,16 @@ def deep(value: Any, memo: dict[int, Any] | None = None) -> Any:
     memo = current().made({}) if memo is None else memo
     if id(value) in memo:
         return memo[id(value)]
-    if not parts.is_atom(value) and (custom := attributes.special(value, "__deepcopy__")):
-        return callees.call(custom, memo)
+    if not parts.is_atom(value) and (custom := ops.special(value, "__deepcopy__")):
+        return ops.call(custom, memo)
     return _copy(value, lambda item: deep(item, memo), memo)
 
 
 def _copy(value: Any, child: Callable[[Any], Any], memo: dict[int, Any]) -> Any:
     if type(value) is Choice:
         return choices.mapped(value, child)
-    if type(value) is Host and value.origin is not None:
-        return attributes.get(value, "copy")()
+    if type(value) is HostValue and value.origin is not None:
+        return ops.get_attribute(value, "copy")()
     if type(value) is np.ndarray:
         return current().made(value.copy())
     if parts.is_tensor(value):
@@ -104,21 +101,13 @@ def frozen(value: Any, memo: dict[int, Any] | None = None) -> Any:
     """What a function that only reads `value` would see now, safe from later changes."""
     memo = {} if memo is None else memo
     value = choices.narrow(value)
-    cls = type(value)
-    if cls in PLAIN or id(value) in memo:
+    if type(value) in PLAIN or id(value) in memo:
         return memo.get(id(value), value)
-    if cls is Choice:
-        return choices.mapped(value, lambda option: frozen(option, memo))
-    if cls is Host:
-        return Host(value.node, steady=value.steady)
-    if cls is slice:
-        return slice(*(frozen(part, memo) for part in (value.start, value.stop, value.step)))
-    if cls in views.VIEWS and cls.__name__.endswith("keys") and not views.uncertain_view(value):
-        return views.as_of_now(value)
-    if cls in views.VIEWS or cls in (sources.Range, sources.Cursor, types.GeneratorType):
-        return frozen(sequences.new_list(consumers.entries_of(value)), memo)
-    if issubclass(cls, tf.Variable) or (parts.is_dense(value) and not issubclass(cls, tf.Tensor)):
-        return tf.convert_to_tensor(value)
+    return ops.kind_of(value).freeze(value, memo)
+
+
+def frozen_object(value: Any, memo: dict[int, Any]) -> Any:
+    """A frozen copy if what `value` holds can show; else itself, to which the trace is tied."""
     if _shows_its_content(value):
         made = _rebuilt(value, lambda item: frozen(item, memo), memo)
         if made is not None:
@@ -158,3 +147,12 @@ def leaves(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
     for child in taken[1]:
         for item in child if type(child) is Entries else (child,):
             yield from leaves(item, seen)
+
+
+def host_arguments(args: Any) -> Any:
+    """Arguments for a call that the entry makes, before the graph runs."""
+    args = frozen(tuple(args))
+    for leaf in leaves(args):
+        if parts.belongs_to_graph(leaf) and type(leaf) is not HostValue:
+            refuse("host-read", "A value that depends on a tensor is needed before the graph runs.")
+    return args

@@ -10,25 +10,23 @@ import tensorflow as tf
 
 from inscope._context import current
 from inscope._tracing.containers import changing_keys, sequences
-from inscope._tracing.objects import expressions
+from inscope._tracing.core import ops
 from inscope._tracing.reads import access, old_items
 from inscope._tracing.regions import branches
-from inscope._values import choices, parts, scalars
-from inscope._values.runs import Growth, Run, has_markers
-from inscope._values.standins import Choice, Dynamic, Host
+from inscope._values import checks, choices, lattice, parts, scalars
+from inscope._values.runs import Growth, ItemRun, has_markers
+from inscope._values.standins import Choice, Dynamic, HostValue
 
 
 def get(container: Any, key: Any) -> Any:
     if type(key) is slice:
         return _get_slice(container, key)
     key = as_index(key)
-    if id(storage := access.storage_of(container)) in current().pending_stores and type(key) in (
-        int,
-        Host,
-    ):
+    storage = access.storage_of(container)
+    if changing_keys.waiting_stores(storage) and type(key) in (int, HostValue):
         return _get_while_stores_wait(storage, key)
     unread = sequences.unread_items(container)
-    if type(key) is Host and not key.steady:
+    if type(key) is HostValue and not key.steady:
         return _get_at_host(container, key, unread)
     if type(key) is Dynamic:
         return at(sequences.opened(container), key)
@@ -50,17 +48,17 @@ def _get_while_stores_wait(storage: Any, key: Any) -> Any:
         return found[0]
     old = old_items.OldItems.of(storage)
     assert old is not None
-    return old.item(key.example, key.node) if type(key) is Host else old.item(key)
+    return old.item(key.example, key.node) if type(key) is HostValue else old.item(key)
 
 
-def _get_at_host(container: Any, key: Host, unread: Any) -> Any:
+def _get_at_host(container: Any, key: HostValue, unread: Any) -> Any:
     """Guards only which side of the old items an index is on, and not the index itself."""
-    binary, holds = expressions.binary, expressions.truth
+    binary, holds = ops.binary, ops.truth
     if not unread:
         listed = sequences.opened(container)
         return at(listed, _in_graph(key) if has_markers(listed) else operator.index(key))
     old, new = unread
-    size = Host(old.length_node())
+    size = HostValue(old.length_node())
     place = (
         binary("add", binary("add", key, size), len(new)) if holds(binary("lt", key, 0)) else key
     )
@@ -72,7 +70,7 @@ def _get_at_host(container: Any, key: Host, unread: Any) -> Any:
 
 
 def _in_graph(index: Any) -> Any:
-    return Dynamic(scalars.exact_tensor(index, int), int) if type(index) is Host else index
+    return Dynamic(scalars.exact_tensor(index, int), int) if type(index) is HostValue else index
 
 
 def as_index(key: Any) -> Any:
@@ -103,8 +101,8 @@ def at(listed: Sequence[Any], index: Any) -> Any:
             else (position(index, 1), listed[0])[1]
         )
     *head, last = listed
-    if not head or has_markers(head) or type(last) is not Run:
-        run = sequences.as_run(listed)
+    if not head or has_markers(head) or type(last) is not ItemRun:
+        run = lattice.as_run(listed)
         return run.get(position(index, run.count))
     # Folding the first items into the run would copy it, on every trip of a loop.
     place = position(index, len(head) + last.count)
@@ -120,7 +118,7 @@ def _newest(listed: Sequence[Any]) -> Any:
     """The last item, without reading it from the run, whose gradient would be quadratic."""
     run = listed[-1]
     if len(listed) == 1:
-        current().check(run.count > 0, "An empty list has no last item.", IndexError)
+        checks.require(run.count > 0, "An empty list has no last item.", IndexError)
         return run.copy_of(run.newest)
     tag = tf.cast(run.count > 0, tf.int32)
     return branches.merged(Choice(tag, {0: at(listed[:-1], -1), 1: run.copy_of(run.newest)}))
@@ -132,7 +130,7 @@ def position(index: Any, count: Any) -> Any:
     tensor = tf.where(tensor < 0, tensor + count, tensor)
     in_range = (tensor >= 0) & (tensor < count)
     with tf.control_dependencies(
-        current().check(in_range, "A list index is out of range.", IndexError)
+        checks.require(in_range, "A list index is out of range.", IndexError)
     ):
         return tf.maximum(tf.minimum(tensor, count - 1), 0)
 
@@ -162,12 +160,12 @@ def sliced(listed: Sequence[Any], key: slice) -> list[Any]:
         return sequences.reverse(listed)
     if not listed:
         return []
-    run = sequences.as_run(listed)
+    run = lattice.as_run(listed)
     low, high = (0, run.count) if step > 0 else (-1, run.count - 1)
     start = _bound(bounds[0], low if step > 0 else high, run.count, low, high)
     stop = _bound(bounds[1], high if step > 0 else low, run.count, low, high)
     count = tf.maximum((stop - start + step - (1 if step > 0 else -1)) // step, 0)
-    empty, growth = Run.empty(run.item, False, run.growth.most), Growth(None, run.growth.most)
+    empty, growth = ItemRun.empty(run.item, False, run.growth.most), Growth(None, run.growth.most)
     return [empty.extended(count, lambda index: run.get(start + index * step), growth)]
 
 

@@ -13,16 +13,13 @@ import tensorflow as tf
 from inscope._context import MISSING, current, refuse
 from inscope._state import containers
 from inscope._state.slots import Content, sequence_base
-from inscope._tracing.calls import callees
 from inscope._tracing.containers import changing_keys, indexing, mappings, sequences, set_members
-from inscope._tracing.core import prelude
-from inscope._tracing.iteration import consumers, iterables
-from inscope._tracing.libraries import crossing
+from inscope._tracing.core import ops, prelude
 from inscope._tracing.reads import access, lifting, old_items
 from inscope._tracing.regions import branches
-from inscope._values import parts
+from inscope._values import copying, lattice, parts
 from inscope._values.lattice import Describer, join
-from inscope._values.runs import Run, has_markers
+from inscope._values.runs import ItemRun, has_markers
 from inscope._values.standins import Choice, Dynamic
 
 
@@ -50,13 +47,13 @@ def _is_empty(container: Any) -> bool:
 
 def admitted(container: Any, key: Any, value: Any) -> Any:
     """`value` as a library's tracking container would store it."""
-    wrapper = current().wrappers.get(id(container), container)
+    wrapper = access.wrappers.get().get(id(container), container)
     kind = containers.WRAPPERS.get(type(wrapper))
     if kind is None or not (containers.is_container(value) or parts.holds_trackables(value)):
         return value
     if lifting.is_data(value) or parts.holds_graph_values(value):
         return current().library.wrap_for(wrapper, None, value) if kind.resync else value
-    return crossing.absorb(crossing.run(kind.admit, wrapper, key, value))
+    return ops.absorb(ops.run_unrewritten(kind.admit, wrapper, key, value))
 
 
 def append(container: Any, value: Any) -> None:
@@ -64,7 +61,7 @@ def append(container: Any, value: Any) -> None:
 
 
 def extend(container: Any, iterable: Any) -> None:
-    _add(container, sequences.open_entries(consumers.entries_of(iterable)))
+    _add(container, sequences.open_entries(ops.entries_of(iterable)))
 
 
 def _add(container: Any, listed: Sequence[Any]) -> None:
@@ -104,7 +101,7 @@ def pop(container: Any, index: Any = -1) -> Any:
     if type(index) is int and not has_markers([listed[index]] if at_an_end else listed):
         value = listed.pop(index)
     else:
-        run = sequences.as_run(listed)
+        run = lattice.as_run(listed)
         place = indexing.position(index, run.count)
         value = _thawed(run, place)
         if at_an_end and run.backward == (index == 0):
@@ -117,19 +114,18 @@ def pop(container: Any, index: Any = -1) -> Any:
     return value
 
 
-def _thawed(run: Run, place: Any) -> Any:
+def _thawed(run: ItemRun, place: Any) -> Any:
     """An item that is leaving its list, and so may be changed unless it is older than the call."""
-    trace = current()
-    frozen = set(trace.copies)
+    frozen = set(copying.frozen.get())
     value = run.get(place)
-    trace.copies = frozen | trace.identities.keys()
+    copying.frozen.set(frozen | copying.identities.get().keys())
     return value
 
 
 def store(container: Any, key: Any, value: Any) -> None:
     """Sets an item or a slice, or deletes it if `value` is MISSING."""
     if type(key) is slice:
-        _store_slice(container, key, [] if value is MISSING else consumers.entries_of(value))
+        _store_slice(container, key, [] if value is MISSING else ops.entries_of(value))
     elif value is MISSING:
         pop(container, key)
     elif not changing_keys.postpone(access.storage_of(container), key, value):
@@ -145,7 +141,7 @@ def _store_item(container: Any, index: Any, value: Any) -> None:
             replace(container, listed)
             return
     if has_markers(listed):
-        run = sequences.as_run(listed)
+        run = lattice.as_run(listed)
         place = indexing.position(index, run.count)
         if (
             join(run.item, Describer(current().journal.region.serial, loose=True)(value))
@@ -192,14 +188,14 @@ def on_a_copy(method: Callable[..., Any]) -> Callable[..., Any]:
         before, base = sequences.items(storage), sequence_base(storage)
         copy = base(before, storage.maxlen) if base is collections.deque else base(before)
         if "key" in kwargs and kwargs["key"] is not None:
-            kwargs["key"] = callees.callee(kwargs["key"])
+            kwargs["key"] = ops.callee(kwargs["key"])
         if base is set:
             args = tuple(_for_set(method, arg) for arg in args)
-        result = crossing.run(method, copy, *args, **kwargs)
+        result = ops.run_unrewritten(method, copy, *args, **kwargs)
         changed = len(copy) != len(before) or any(map(operator.is_not, copy, before))
         if copy != set(before) if base is set else changed:
             replace(storage, list(copy))
-        return container if result is copy else crossing.absorb(result)
+        return container if result is copy else ops.absorb(result)
 
     return call
 
@@ -207,7 +203,7 @@ def on_a_copy(method: Callable[..., Any]) -> Callable[..., Any]:
 def _for_set(method: Any, argument: Any) -> Any:
     if method.__name__ in ("add", "discard", "remove", "__contains__"):
         return mappings.as_key(argument)
-    return {mappings.as_key(item) for item in iterables.iterate(argument)}
+    return {mappings.as_key(item) for item in ops.iterate(argument)}
 
 
 def _copy(container: Any) -> Any:
@@ -226,7 +222,7 @@ def _append_left(container: Any, value: Any) -> None:
 def _initialize(container: Any, iterable: Any = (), maxlen: Any = None) -> None:
     if maxlen is not None:
         collections.deque.__init__(container, (), operator.index(maxlen))
-    replace(container, sequences.open_entries(consumers.entries_of(iterable)))
+    replace(container, sequences.open_entries(ops.entries_of(iterable)))
 
 
 METHODS: dict[str, Callable[..., Any]] = {
@@ -243,7 +239,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "__delitem__": lambda container, key: store(container, key, MISSING),
     "__getitem__": lambda container, key: indexing.get(container, key),
     "__len__": lambda container: sequences.length(container),
-    "__iter__": lambda container: current().made(iterables.over_sequence(container)),
+    "__iter__": lambda container: current().made(sequences.over_sequence(container)),
 }
 
 
@@ -255,7 +251,7 @@ def _change_set(descriptor: Any, members: Any, *args: Any) -> None:
     if not set_members.needs_flags(members):
         on_a_copy(descriptor)(members, *args)
     elif name in ("remove", "update"):
-        callees.call(prelude.set_remove if name == "remove" else prelude.set_update, members, *args)
+        ops.call(prelude.set_remove if name == "remove" else prelude.set_update, members, *args)
     else:
         set_members.put(members, args[0], name == "add")
 

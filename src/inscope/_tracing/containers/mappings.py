@@ -12,13 +12,12 @@ from inscope._context import MISSING, PLAIN, current, refuse
 from inscope._state import containers
 from inscope._state.journal import keys_of
 from inscope._state.slots import Item
-from inscope._tracing.calls import callees
 from inscope._tracing.containers import changing_keys, key_order, list_methods, views
-from inscope._tracing.objects import attributes, expressions
+from inscope._tracing.core import ops
 from inscope._tracing.reads import access, lifting
 from inscope._tracing.regions import branches, carrying
 from inscope._values import choices, scalars
-from inscope._values.standins import Choice, Dynamic, Host, is_stand_in
+from inscope._values.standins import Choice, Dynamic, HostValue, is_stand_in
 
 
 def is_mapping(value: Any) -> bool:
@@ -29,7 +28,7 @@ def as_key(key: Any) -> Any:
     """A key that Python can hash now, and that will be the same key on a later call."""
     key = choices.narrow(key)
     if is_stand_in(key):
-        if type(key) is not Host:
+        if type(key) is not HostValue:
             refuse("host-read", "A value that depends on a tensor is used as a key.")
         return key.concrete()
     if type(key) is tuple:
@@ -50,7 +49,7 @@ def find(mapping: Any, key: Any) -> Any:
         return Choice(key.tag, {i: find(mapping, option) for i, option in key.options.items()})
     if type(key) is Dynamic:
         return _find_at_run_time(mapping, key)
-    if type(key) is Host and changing_keys.is_untouched(mapping):
+    if type(key) is HostValue and changing_keys.is_untouched(mapping):
         return access.read(Item(mapping, key.example), key.node)
     return choices.narrow(access.read(Item(mapping, as_key(key))))
 
@@ -61,8 +60,8 @@ def peek(mapping: Any, key: Any) -> Any:
 
 
 def _find_at_run_time(mapping: Any, key: Dynamic) -> Any:
-    listed = [k for k in keys(mapping) if scalars.kind_of(k)]
-    matches = [scalars.exact_tensor(expressions.binary("eq", key, k), bool) for k in listed]
+    listed = [k for k in keys(mapping) if scalars.type_of(k)]
+    matches = [scalars.exact_tensor(ops.binary("eq", key, k), bool) for k in listed]
     tag = tf.argmax(tf.cast(tf.stack([*matches, True]), tf.int32), output_type=tf.int32)
     return Choice(tag, dict(enumerate([*(find(mapping, k) for k in listed), MISSING])))
 
@@ -79,14 +78,14 @@ def is_present(value: Any) -> Any:
 
 def get(mapping: Any, key: Any) -> Any:
     is_default = isinstance(containers.storage_of(mapping), collections.defaultdict)
-    if is_default and (factory := attributes.get(mapping, "default_factory")) is not None:
-        missing = expressions.negate(contains(mapping, key))
-        branches.choose(missing, lambda: store(mapping, key, callees.call(factory)), lambda: None)
+    if is_default and (factory := ops.get_attribute(mapping, "default_factory")) is not None:
+        missing = ops.negate(contains(mapping, key))
+        branches.choose(missing, lambda: store(mapping, key, ops.call(factory)), lambda: None)
 
     def on_missing() -> Any:
-        if handler := attributes.special(mapping, "__missing__"):
-            return callees.call(handler, key)
-        raise KeyError(key.example if type(key) is Host else key)
+        if handler := ops.special(mapping, "__missing__"):
+            return ops.call(handler, key)
+        raise KeyError(key.example if type(key) is HostValue else key)
 
     return branches.present(find(mapping, key), on_missing)
 
@@ -148,10 +147,10 @@ def length(mapping: Any) -> Any:
         node = paths[storage]
         before = lifting.lift(paths.call(dict.__len__, node, label=f"len({node.label})"))
         change = changing_keys.change_in_size(storage)
-        return expressions.binary("add", before, change) if change else before
+        return ops.binary("add", before, change) if change else before
     total = 0
     for value in snapshot(storage, values=False).values():
-        total = expressions.binary("add", total, is_present(value))
+        total = ops.binary("add", total, is_present(value))
     return total
 
 
@@ -196,7 +195,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "__delitem__": lambda mapping, key: store(mapping, key, MISSING),
     "__contains__": contains,
     "__len__": length,
-    "__iter__": lambda mapping: current().operators.iterate(views.view_of("keys", mapping)),
+    "__iter__": lambda mapping: ops.iterate(views.view_of("keys", mapping)),
     "get": lambda mapping, key, default=None: branches.present(
         find(mapping, key), lambda: default, may_fail=False
     ),

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import collections
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from inscope._compat import tracking
-from inscope._context import current
+from inscope._context import current, refuse, thread
 from inscope._state import containers
 from inscope._state.slots import Content
 from inscope._tracing.containers import changing_keys, indexing, set_members
-from inscope._tracing.iteration import generators
-from inscope._tracing.objects import expressions
+from inscope._tracing.core import ops, retries
 from inscope._tracing.reads import access, lifting, old_items
-from inscope._values.lattice import Describer
-from inscope._values.runs import Prefix, Run, fold, has_markers, is_marker
+from inscope._values.runs import ItemRun, Prefix, has_markers, is_marker
 from inscope._values.standins import Dynamic
 
+_MOST_CHANGES = 500
 COUNT_UNKNOWN = "Each item is needed here, and their number is not known yet."
 
 
@@ -74,12 +73,12 @@ def items(container: Any) -> list[Any]:
     """The items of a sequence whose length must be known now."""
     found: list[Any] = []
     for entry in opened(container):
-        if type(entry) is not Run:
+        if type(entry) is not ItemRun:
             found.append(entry)
         elif entry.static_count is not None:
             found += [entry.get(index) for index in range(entry.static_count)]
         else:
-            generators.drive_or_refuse("run-time-list", COUNT_UNKNOWN)
+            retries.drive_or_refuse("run-time-list", COUNT_UNKNOWN)
     return found
 
 
@@ -114,16 +113,14 @@ def length(container: Any) -> Any:
 def count_of(listed: Sequence[Any]) -> Any:
     total: Any = sum(not is_marker(entry) for entry in listed)
     for entry in filter(is_marker, listed):
-        if type(entry) is Run:
+        if type(entry) is ItemRun:
             known = entry.static_count
             count = Dynamic(entry.count, int) if known is None else known
         elif entry.kept is None:
             count = entry.source.length()
         else:
-            count = expressions.binary("mul", Dynamic(entry.kept, bool), entry.source.length())
-        total = (
-            count if type(total) is int and not total else expressions.binary("add", total, count)
-        )
+            count = ops.binary("mul", Dynamic(entry.kept, bool), entry.source.length())
+        total = count if type(total) is int and not total else ops.binary("add", total, count)
     return total
 
 
@@ -133,16 +130,7 @@ def truth(container: Any) -> Any:
         return True
     if unread := unread_items(container):
         return unread[0].has_at_least(1)
-    return expressions.truth(count_of(found))
-
-
-def as_run(listed: Sequence[Any]) -> Run:
-    """All of `listed` as one run."""
-    if len(listed) == 1 and type(listed[0]) is Run:
-        return listed[0]
-    backward = type(listed[-1]) is Run and listed[-1].backward
-    tail = Describer(graph=current().journal.region.graph).repeated(listed, backward)
-    return fold(listed, tail.item, backward, tail.growth.most)
+    return ops.truth(count_of(found))
 
 
 def like(container: Any, listed: Sequence[Any]) -> Any:
@@ -161,4 +149,38 @@ def new_list(listed: Sequence[Any]) -> list[Any]:
 
 
 def reverse(listed: Sequence[Any]) -> list[Any]:
-    return [entry.reversed() if type(entry) is Run else entry for entry in reversed(listed)]
+    return [entry.reversed() if type(entry) is ItemRun else entry for entry in reversed(listed)]
+
+
+def watch(container: Any) -> Callable[[], None]:
+    stamp = _stamp(container)
+
+    def check() -> None:
+        if _stamp(container) != stamp:
+            refuse("run-time-list", "The list is changed while a loop runs over it.")
+
+    return check
+
+
+def _stamp(container: Any) -> int:
+    return int(access.write_counts.get()[id(containers.storage_of(container))])
+
+
+def over_sequence(container: Any) -> Iterator[Any]:
+    """Follows changes to the container as it goes, as Python's own iterator does."""
+    stamp, listed, index, changes = None, [], 0, 0
+    while True:
+        if thread.trace is None:
+            listed = list(container)
+        elif stamp != _stamp(container):
+            if stamp is not None and isinstance(container, (set, collections.deque)):
+                raise RuntimeError(f"{type(container).__name__} changed during iteration")
+            if (changes := changes + 1) > _MOST_CHANGES:
+                refuse(
+                    "unrolling", f"The list changes on more than {_MOST_CHANGES} trips of its loop."
+                )
+            stamp, listed = _stamp(container), items(container)
+        if index >= len(listed):
+            return
+        yield listed[index]
+        index += 1

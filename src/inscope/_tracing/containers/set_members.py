@@ -12,16 +12,32 @@ import tensorflow as tf
 
 from inscope._context import current
 from inscope._tracing.containers import mappings, sequences
-from inscope._tracing.core.trace import Register
-from inscope._tracing.objects import comparisons
+from inscope._tracing.core import ops
+from inscope._tracing.core.registers import Annex, Register
 from inscope._tracing.regions import branches
 from inscope._values import choices, forms
-from inscope._values.runs import Growth, Run
+from inscope._values.runs import Growth, ItemRun
 from inscope._values.standins import Choice
 
 
+class _Flags(Annex):
+    def __init__(self, members: set[Any]) -> None:
+        super().__init__(members)
+        self.by_item: dict[Any, Register] = {}
+
+    def notes(self) -> tuple[tuple[Any, Any], ...]:
+        return tuple((item, flag.get()) for item, flag in self.by_item.items())
+
+    @staticmethod
+    def apply(container: Any, notes: Sequence[tuple[Any, bool]]) -> Any:
+        for item, is_member in notes:
+            (set.add if is_member else set.discard)(container, item)
+        return container
+
+
 def flags_of(members: Any) -> dict[Any, Register]:
-    return current().set_flags.get(id(members), (None, {}))[1]
+    flags = _Flags.find(members)
+    return flags.by_item if flags else {}
 
 
 def needs_flags(members: Any) -> bool:
@@ -36,8 +52,8 @@ def put(members: Any, item: Any, is_member: bool) -> None:
         return
     item = mappings.as_key(item)
     if item not in flags_of(members):
-        flag = Register.beside(members, comparisons.contains(members, item))
-        current().set_flags.setdefault(id(members), (members, {}))[1][item] = flag
+        flag = Register.beside(members, ops.contains(members, item))
+        _Flags.of(members).by_item[item] = flag
     flags_of(members)[item].put(is_member)
 
 
@@ -50,7 +66,7 @@ def with_flags(members: Any, entries: Sequence[Any]) -> Sequence[Any]:
     for item, flag in flags.items():
         if type(is_member := flag.get()) is not bool:
             found.append(
-                Run(
+                ItemRun(
                     forms.Same(item),
                     tf.cast(is_member.tensor, tf.int32),
                     [],
@@ -60,9 +76,3 @@ def with_flags(members: Any, entries: Sequence[Any]) -> Sequence[Any]:
         elif is_member:
             found.append(item)
     return found
-
-
-def apply(members: Any, flags: Sequence[tuple[Any, bool]]) -> Any:
-    for item, is_member in flags:
-        (set.add if is_member else set.discard)(members, item)
-    return members

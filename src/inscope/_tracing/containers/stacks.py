@@ -12,14 +12,12 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import graphs, tensors
-from inscope._context import current, refuse
-from inscope._tracing.calls import callees
+from inscope._context import TraceLocal, refuse
 from inscope._tracing.containers import conversion, sequences
-from inscope._tracing.core import prelude
-from inscope._tracing.objects import expressions
+from inscope._tracing.core import ops, prelude
 from inscope._tracing.regions import branches
-from inscope._values import forms, parts, scalars
-from inscope._values.runs import Growth, Marker, Run, has_markers
+from inscope._values import checks, forms, lattice, parts, relaxation, scalars
+from inscope._values.runs import Growth, ItemRun, Marker, has_markers
 from inscope._values.standins import Choice, Dynamic
 
 _OP_MODULES = (
@@ -50,6 +48,8 @@ _REDUCTIONS = {
     np.max: tf.reduce_max,
     np.min: tf.reduce_min,
 }
+maybe_empty: TraceLocal[dict[int, tf.Tensor]] = TraceLocal(dict)
+"""The stacks of runs that may have no items."""
 
 
 class View(Marker):
@@ -77,7 +77,7 @@ def reduce_numbers(function: Any, listed: Any) -> Dynamic | None:
         return None
     entries = sequences.opened(listed)
     kinds = {_kind_of(entry) for entry in entries}
-    if len(kinds) != 1 or None in kinds or not any(type(e) in (Run, Dynamic) for e in entries):
+    if len(kinds) != 1 or None in kinds or not any(type(e) in (ItemRun, Dynamic) for e in entries):
         return None
     kind: Any = kinds.pop()
     if kind is int and function.__module__ == "statistics":
@@ -89,7 +89,7 @@ def reduce_numbers(function: Any, listed: Any) -> Dynamic | None:
 
 def _stack_numbers(entries: Sequence[Any], kind: type) -> Any:
     exact = (
-        e.stacked() if type(e) is Run else scalars.exact_tensor(e, kind)[None] for e in entries
+        e.stacked() if type(e) is ItemRun else scalars.exact_tensor(e, kind)[None] for e in entries
     )
     return tf.concat(list(exact), 0)
 
@@ -105,10 +105,10 @@ def exact_stack(entries: Sequence[Any]) -> Any:
 
 
 def _kind_of(entry: Any) -> type | None:
-    if type(entry) is Run:
+    if type(entry) is ItemRun:
         kind = entry.item.kind if type(entry.item) is forms.Number else None
     else:
-        kind = scalars.kind_of(entry)
+        kind = scalars.type_of(entry)
     return None if kind in (str, bytes, bool, complex) else kind
 
 
@@ -126,7 +126,7 @@ def converts_lists(function: Any) -> bool:
 
 
 def is_convertible(choice: Choice) -> bool:
-    return all(parts.is_dense(o) or scalars.kind_of(o) for o in choice.options.values())
+    return all(parts.is_dense(o) or scalars.type_of(o) for o in choice.options.values())
 
 
 def _of_tensors(entries: Sequence[Any], dtype: Any = None) -> list[Any]:
@@ -134,21 +134,21 @@ def _of_tensors(entries: Sequence[Any], dtype: Any = None) -> list[Any]:
     dtype = dtype or _dtype_of(entries)
     found: list[Any] = []
     for entry in entries:
-        if type(entry) is not Run:
+        if type(entry) is not ItemRun:
             found.append(conversion.convert(entry, dtype))
         elif type(entry.item) is forms.Tensor:
             found.append(entry)
         else:
-            listed = callees.call(prelude.as_tensors, sequences.new_list([entry]), dtype)
+            listed = ops.call(prelude.as_tensors, sequences.new_list([entry]), dtype)
             found += sequences.opened(listed)
-    if any(type(entry) is Run and type(entry.item) is not forms.Tensor for entry in found):
+    if any(type(entry) is ItemRun and type(entry.item) is not forms.Tensor for entry in found):
         refuse("run-time-list", "The items of this list are not tensors of one dtype.")
     return found
 
 
 def _dtype_of(entries: Sequence[Any]) -> Any:
     for entry in entries:
-        if type(entry) is Run:
+        if type(entry) is ItemRun:
             options = entry.item.alternatives if type(entry.item) is forms.Union else [entry.item]
             if found := [form.spec.dtype for form in options if type(form) is forms.Tensor]:
                 return found[0]
@@ -158,7 +158,7 @@ def _dtype_of(entries: Sequence[Any]) -> Any:
 
 
 def _shape(entry: Any) -> Any:
-    return entry.item.spec.shape if type(entry) is Run else entry.shape
+    return entry.item.spec.shape if type(entry) is ItemRun else entry.shape
 
 
 def _has_one_shape(entries: Sequence[Any]) -> bool:
@@ -167,21 +167,21 @@ def _has_one_shape(entries: Sequence[Any]) -> bool:
 
 
 def _require_items(entries: Sequence[Any], error: type[Exception]) -> None:
-    if all(type(entry) is Run and not entry.static_count for entry in entries):
+    if all(type(entry) is ItemRun and not entry.static_count for entry in entries):
         count = functools.reduce(tf.add, [entry.count for entry in entries])
-        current().check(count > 0, "The list is empty.", error)
+        checks.require(count > 0, "The list is empty.", error)
 
 
 def stack(entries: Sequence[Any], dtype: Any = None, axis: int = 0) -> Any:
     entries = _of_tensors(entries, dtype)
     if _has_one_shape(entries):
-        pieces = [e.stacked() if type(e) is Run else e[None] for e in entries]
+        pieces = [e.stacked() if type(e) is ItemRun else e[None] for e in entries]
         stacked = pieces[0] if len(pieces) == 1 else tf.concat(pieces, 0)
     else:
-        stacked = sequences.as_run(entries).stacked()
+        stacked = lattice.as_run(entries).stacked()
     if axis == 0:
         if stacked.shape.rank is None or stacked.shape[0] is None:
-            current().maybe_empty[id(stacked)] = stacked
+            maybe_empty.get()[id(stacked)] = stacked
         return stacked
     _require_items(entries, IndexError)
     return _move_axis(stacked, 0, axis)
@@ -200,16 +200,16 @@ def concat(entries: Sequence[Any], axis: int) -> Any:
     entries = _of_tensors(entries)
     _require_items(entries, tf.errors.InvalidArgumentError)
     if graphs.in_xla():
-        pieces = [_concat_even(e, axis) if type(e) is Run else e for e in entries]
+        pieces = [_concat_even(e, axis) if type(e) is ItemRun else e for e in entries]
         return pieces[0] if len(pieces) == 1 else tf.concat(pieces, axis)
-    run = sequences.as_run(entries)
+    run = lattice.as_run(entries)
     if _shape(run).rank is None:
         refuse("run-time-list", "The rank of this list's items is not known.")
     axis = range(_shape(run).rank)[axis]
     return _concat_uneven(run, axis) if _shape(run)[axis] is None else _concat_even(run, axis)
 
 
-def _concat_even(run: Run, axis: int) -> Any:
+def _concat_even(run: ItemRun, axis: int) -> Any:
     shape = _shape(run)
     axis = range(shape.rank)[axis]
     stacked = _move_axis(run.stacked(), 0, axis)
@@ -219,15 +219,15 @@ def _concat_even(run: Run, axis: int) -> Any:
     return merged
 
 
-def _concat_uneven(run: Run, axis: int) -> Any:
+def _concat_uneven(run: ItemRun, axis: int) -> Any:
     sizes = list(_shape(run))
     shape, dtype = tf.TensorShape([sizes.pop(axis), *sizes]), run.item.spec.dtype
     if axis or run.backward:
-        empty, source = Run.empty(forms.Tensor(tf.TensorSpec(shape, dtype)), False, None), run
+        empty, source = ItemRun.empty(forms.Tensor(tf.TensorSpec(shape, dtype)), False, None), run
         run = empty.extended(run.count, lambda i: _move_axis(source.get(i), axis, 0), Growth())
     joined = tensors.concat_list(run.lists[0], dtype, element_shape=shape)
     joined.set_shape(shape)
-    current().mark_relaxed(joined)
+    relaxation.mark(joined)
     return _move_axis(joined, 0, axis)
 
 
@@ -235,20 +235,20 @@ def add_n(entries: Sequence[Any]) -> Any:
     entries = _of_tensors(entries)
     _require_items(entries, ValueError)
     if not _has_one_shape(entries):
-        return tf.reduce_sum(sequences.as_run(entries).stacked(), 0)
-    return tf.add_n([entry.total() if type(entry) is Run else entry for entry in entries])
+        return tf.reduce_sum(lattice.as_run(entries).stacked(), 0)
+    return tf.add_n([entry.total() if type(entry) is ItemRun else entry for entry in entries])
 
 
-def add_run(start: Any, run: Run) -> Any:
+def add_run(start: Any, run: ItemRun) -> Any:
     """`start` plus each item of `run`, as Python's `sum` gives it."""
     is_numeric = type(run.item) is forms.Tensor and run.item.spec.dtype not in (tf.string, tf.bool)
     if not is_numeric or not _has_one_shape([run]):
-        return callees.call(prelude.total, start, sequences.new_list([run]))
+        return ops.call(prelude.total, start, sequences.new_list([run]))
     if run.static_count or (parts.is_tensor(start) and start.shape == _shape(run)):
-        return expressions.binary("add", start, run.total())
+        return ops.binary("add", start, run.total())
     total = run.total()
     return branches.choose(
-        Dynamic(run.count > 0, bool), lambda: expressions.binary("add", start, total), lambda: start
+        Dynamic(run.count > 0, bool), lambda: ops.binary("add", start, total), lambda: start
     )
 
 
@@ -261,10 +261,12 @@ def runs_in(value: Any) -> Sequence[Any] | None:
 
 
 def is_flat(entry: Any) -> bool:
-    return type(entry.item) is forms.Tensor if type(entry) is Run else parts.is_tensor(entry)
+    return type(entry.item) is forms.Tensor if type(entry) is ItemRun else parts.is_tensor(entry)
 
 
 def is_composite(entry: Any) -> bool:
     return (
-        type(entry.item) is forms.Composite if type(entry) is Run else tensors.is_composite(entry)
+        type(entry.item) is forms.Composite
+        if type(entry) is ItemRun
+        else tensors.is_composite(entry)
     )

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from inscope._context import MISSING, current
+from inscope._context import MISSING, TraceLocal, current
 from inscope._tracing.containers import mappings
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
@@ -19,12 +19,14 @@ VIEWS = tuple(
     for base in (dict, collections.OrderedDict)
     for name in ("keys", "values", "items")
 )
+_viewed: TraceLocal[dict[int, Any]] = TraceLocal(dict)
+"""The dict behind each view."""
 
 
 def view_of(name: str, mapping: Any) -> Any:
     """A real view of a snapshot. The operators look past that, to the mapping as it is by then."""
     view = current().made(getattr(mappings.snapshot(mapping, name != "keys"), name)())
-    current().viewed[id(view)] = mapping
+    _viewed.get()[id(view)] = mapping
     return view
 
 
@@ -33,7 +35,7 @@ def _kind(view: Any) -> str:
 
 
 def contents_of(view: Any) -> Any:
-    mapping = current().viewed.get(id(view))
+    mapping = _viewed.get().get(id(view))
     return view.mapping if mapping is None else mappings.snapshot(mapping, _kind(view) != "keys")
 
 
@@ -46,7 +48,7 @@ def _item(view: Any, key: Any, value: Any) -> Any:
     """A loop may have stored another value since it began."""
     if _kind(view) == "keys":
         return key
-    mapping = current().viewed.get(id(view))
+    mapping = _viewed.get().get(id(view))
     value = branches.present(
         value if mapping is None else mappings.find(mapping, key), mappings.raise_absent
     )

@@ -8,46 +8,51 @@ from __future__ import annotations
 
 import itertools
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import tensorflow as tf
 
 from inscope._compat import graphs
-from inscope._context import current, refuse
-from inscope._state.origins import Origin, module_origin
-from inscope._tracing.core.trace import Unreachable, site_of
-from inscope.errors import Site
+from inscope._context import TraceLocal, current, refuse
+from inscope._state import handlers
+from inscope._tracing.core import refusals, sites, switch
+from inscope._tracing.core.trace import Unreachable
 
 EXIT_MARK = "inscope exit "
 
 parcels: dict[int, tuple[int, Sequence[Any]]] = {}
 """For each ticket, the number of the exit that was taken and its tensors."""
 _tickets = itertools.count()
+planner: TraceLocal[Callable[[BaseException], tuple[int, list[tf.Tensor]]] | None] = TraceLocal(
+    lambda: None
+)
+"""Plans the write-back for an exception, and gives that exit's number and its tensors."""
 
 
 def leave(error: BaseException, checks_errors: bool) -> BaseException:
     """Ends an arm. Returns `error` if the caller must check that the arm is not taken."""
-    trace = current()
+    current()
     if not isinstance(error, Exception):
         return error
     if checks_errors and not isinstance(error, (AssertionError, StopIteration)):
         return error
-    if is_from_library(error) or not _is_certain(error):
-        refuse_error(error)
-    if trace.would_catch(type(error)) or any(h.always_runs for h in trace.handlers):
+    if refusals.is_from_library(error) or not _is_certain(error):
+        refusals.refuse_error(error)
+    if handlers.would_catch(type(error)) or any(h.always_runs for h in handlers.enclosing.get()):
         reason = f"{type(error).__name__} is raised under a tensor's condition, inside a `try`."
-        refuse("caught-at-run-time", reason, site_of_error(error))
-    if trace.plan_exit is None or graphs.in_xla():
+        refuse("caught-at-run-time", reason, sites.site_of_error(error))
+    plan = planner.get()
+    if plan is None or graphs.in_xla():
         return error
-    _emit_exit(*trace.plan_exit(error))
+    _emit_exit(*plan(error))
     return Unreachable()
 
 
 def _is_certain(error: Exception) -> bool:
     """Whether eager code would raise `error` too, rather than it coming from a stand-in."""
     frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
-    is_raised_by_program = current().library.is_rewritten(frame.f_code)
+    is_raised_by_program = switch.is_rewritten(frame.f_code)
     return is_raised_by_program or isinstance(
         error, (LookupError, NameError, AttributeError, ZeroDivisionError)
     )
@@ -70,12 +75,12 @@ def _sender(number: int) -> Any:
 
 def leave_raw(error: BaseException) -> NoReturn:
     """An exception from a function that was given to `tf.cond` or `tf.while_loop`."""
-    if isinstance(error, Exception) and site_of_error(error) is None:
+    if isinstance(error, Exception) and sites.site_of_error(error) is None:
         raise error
-    if is_from_library(error):
-        refuse_error(error)
+    if refusals.is_from_library(error):
+        refusals.refuse_error(error)
     reason = "This raises an exception on a path that only a tensor decides."
-    refuse("caught-at-run-time", reason, site_of_error(error))
+    refuse("caught-at-run-time", reason, sites.site_of_error(error))
 
 
 def after_regions(regions: Sequence[Any]) -> None:
@@ -83,32 +88,3 @@ def after_regions(regions: Sequence[Any]) -> None:
     region = current().journal.region
     if any(inner.barriers for inner in regions) and graphs.default_graph() is region.graph:
         region.barriers.append(graphs.last_effect(region.graph))
-
-
-def refuse_error(error: BaseException) -> NoReturn:
-    summary = " ".join(str(error).split())[:300]
-    refuse(
-        "eager-only",
-        f"In a graph it raises {type(error).__name__}: {summary}",
-        site_of_error(error),
-    )
-
-
-def is_from_library(error: BaseException) -> bool:
-    """Whether a library raised `error`, and so may not have done so eagerly."""
-    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-        origin = module_origin(frame.f_globals.get("__name__"))
-        if origin is Origin.LIBRARY or current().library.is_rewritten(frame.f_code):
-            return origin is Origin.LIBRARY
-    return False
-
-
-def site_of_error(error: BaseException) -> Site | None:
-    site, entry = None, error.__traceback__
-    while entry is not None:
-        frame = entry.tb_frame
-        is_users = module_origin(frame.f_globals.get("__name__")) is Origin.USER
-        if is_users and current().library.is_rewritten(frame.f_code):
-            site = site_of(frame.f_code, entry.tb_lineno, entry.tb_lasti)
-        entry = entry.tb_next
-    return site

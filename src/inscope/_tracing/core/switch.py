@@ -22,7 +22,10 @@ def is_tracing() -> bool:
 
 class _Switch:
     def __getattribute__(self, name: str) -> Any:
-        return getattr(current().operators if is_tracing() else _PLAIN, name)
+        return getattr(current().interpreter if is_tracing() else _PLAIN, name)
 
 
 rewriter = Rewriter(_Switch())
+
+
+is_rewritten = rewriter.is_rewritten

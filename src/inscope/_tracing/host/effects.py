@@ -8,14 +8,20 @@ from __future__ import annotations
 import logging
 import sys
 import types
+from collections.abc import Hashable
 from typing import Any
 
-from inscope._context import current, refuse
+from inscope._context import TraceLocal, current, refuse
 from inscope._state.slots import Item
-from inscope._tracing.containers import copies, list_methods
-from inscope._tracing.host import pure, text
+from inscope._tracing.containers import copies, list_methods, pinning
+from inscope._tracing.core import sites
+from inscope._tracing.host import text
 from inscope._values import parts
 from inscope.errors import Site
+
+recorded: TraceLocal[list[tuple[_Replay, Any, Any]]] = TraceLocal(list)
+places: TraceLocal[list[Site | None]] = TraceLocal(list)
+_speakers: TraceLocal[dict[Hashable, _Replay]] = TraceLocal(dict)
 
 
 def call(function: Any, /, *args: Any, **kwargs: Any) -> None:
@@ -36,13 +42,13 @@ def record(function: Any, receiver: tuple[Any, ...], args: Any, kwargs: dict[str
         # No entry will replay it, so it happens now, as under `tf.function`.
         if parts.holds_graph_values(args):
             refuse("foreign-graph", "A tensor's value is printed. Use `tf.print`.")
-        function(*pure.pinned(args), **dict(named))
+        function(*pinning.pinned(args), **dict(named))
         return
-    trace.effect_sites.append(site)
-    frame = trace.user_frame()
+    places.get().append(site)
+    frame = sites.user_frame()
     speaker = code_at(site)
-    replay = trace.speakers.setdefault((site, function), _Replay(speaker, frame, function))
-    list_methods.append(trace.effects, (replay, args, named))
+    replay = _speakers.get().setdefault((site, function), _Replay(speaker, frame, function))
+    list_methods.append(recorded.get(), (replay, args, named))
 
 
 _REPLAYED = " (replayed)"
@@ -66,8 +72,8 @@ class _Replay:
         self.function = function
 
 
-def replay(recorded: list[tuple[_Replay, Any, Any]]) -> None:
-    for effect, args, named in recorded:
+def replay(calls: list[tuple[_Replay, Any, Any]]) -> None:
+    for effect, args, named in calls:
         logger = _logger_of(effect.function, args)
         if logger is not None:
             logger.addFilter(_name_the_function)

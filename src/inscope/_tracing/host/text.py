@@ -7,10 +7,9 @@ from typing import Any
 
 from inscope._context import PLAIN, refuse
 from inscope._state import origins
-from inscope._tracing.calls import callees
+from inscope._tracing.core import ops
 from inscope._tracing.host import pure
 from inscope._tracing.libraries import rewriting
-from inscope._tracing.objects import attributes
 from inscope._tracing.regions import branches
 from inscope._values import choices, parts
 from inscope._values.standins import Choice, Dynamic, is_stand_in
@@ -29,7 +28,7 @@ def _users_method(value: Any, name: str) -> Any:
     if is_stand_in(value) or origins.origin_of(found) is not origins.Origin.USER:
         return None
     is_generated = hasattr(found, "__wrapped__") or rewriting.is_generated(found)
-    return None if is_generated else attributes.special(value, name)
+    return None if is_generated else ops.special(value, name)
 
 
 def _is_label(value: Any) -> bool:
@@ -38,7 +37,7 @@ def _is_label(value: Any) -> bool:
 
 def to_repr(value: Any) -> Any:
     method = _users_method(value, "__repr__")
-    return callees.call(method) if method else call(repr, value)
+    return ops.call(method) if method else call(repr, value)
 
 
 def to_str(*args: Any, **kwargs: Any) -> Any:
@@ -50,14 +49,14 @@ def to_str(*args: Any, **kwargs: Any) -> Any:
     if type(value) is Dynamic and value.kind is str:
         return value
     if method := _users_method(value, "__str__"):
-        return callees.call(method)
+        return ops.call(method)
     is_default = origins.lookup(type(value), "__str__") is object.__str__
     return to_repr(value) if is_default and _users_method(value, "__repr__") else call(str, value)
 
 
 def formatted(value: Any, spec: Any = "") -> Any:
     if method := _users_method(value, "__format__"):
-        return callees.call(method, spec)
+        return ops.call(method, spec)
     is_default = origins.lookup(type(value), "__format__") is object.__format__
     is_default &= not parts.is_tensor_like(value)
     if type(spec) is str and not spec and (is_default or _is_label(choices.narrow(value))):

@@ -7,11 +7,14 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from inscope._context import current, refuse
-from inscope._tracing.calls import callees
-from inscope._tracing.core import prelude
+from inscope._context import TraceLocal, current, refuse
+from inscope._tracing.core import ops, prelude
 from inscope._tracing.iteration import generators, iterables, iterators
+from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
+
+_listed_forms: TraceLocal[dict[int, tuple[Callable[[Any], Any], Any]]] = TraceLocal(dict)
+"""For each generator expression, the same as a list comprehension, and what it runs over."""
 
 
 def is_expression(value: Any) -> bool:
@@ -24,12 +27,12 @@ def generator(lazy: Callable[[Any], Any], listed: Callable[[Any], Any], over: An
     trace = current()
     over = branches.resolve(over)
     made = trace.made(lazy(over))
-    trace.listed_forms[id(made)] = (listed, over)
+    _listed_forms.get()[id(made)] = (listed, over)
     return made
 
 
 def _listed_form(value: Any) -> Any:
-    form = current().listed_forms.get(id(value))
+    form = _listed_forms.get().get(id(value))
     return form if form and inspect.getgeneratorstate(value) == inspect.GEN_CREATED else None
 
 
@@ -41,7 +44,7 @@ def runs_over_tensor(value: Any) -> bool:
 
 def as_list(value: Any) -> Any:
     if not _listed_form(value):
-        return callees.call(prelude.listed, value)
+        return ops.call(prelude.listed, value)
     listed, over = _listed_form(value)
     iterators.check_advance(value)
     value.close()
@@ -51,12 +54,13 @@ def as_list(value: Any) -> Any:
 def as_list_without_effects(value: Any) -> Any:
     """Runs a generator expression to its end early, which only code without effects allows."""
     trace = current()
-    old = dict(trace.write_counts)
+    old = dict(access.write_counts.get())
     known = len(trace.journal.births)
     listed = as_list(value)
     fresh = set(itertools.islice(trace.journal.births, known, None))
     if any(
-        count != old.get(key, 0) and key not in fresh for key, count in trace.write_counts.items()
+        count != old.get(key, 0) and key not in fresh
+        for key, count in access.write_counts.get().items()
     ):
         refuse("run-time-list", "A generator with side effects runs over a tensor.")
     return listed

@@ -10,12 +10,11 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._context import current
-from inscope._tracing.calls import callees
 from inscope._tracing.containers import indexing, sequences, views
-from inscope._tracing.core import prelude
+from inscope._tracing.core import ops, prelude
 from inscope._tracing.iteration import comprehensions, iterables, iterators, sources
 from inscope._tracing.regions import branches
-from inscope._values import choices
+from inscope._values import checks, choices
 from inscope._values.runs import has_markers
 from inscope._values.standins import Choice
 
@@ -29,9 +28,9 @@ def as_one(value: Any) -> Any:
     )
 
 
-def entries_of(value: Any) -> Sequence[Any]:
+def entries_of(iterable: Any) -> Sequence[Any]:
     """All the items of an iterable, as entries of a list."""
-    value = choices.narrow(value)
+    value = choices.narrow(iterable)
     if iterables.is_listed(value):
         is_bounded = isinstance(value, collections.deque) and value.maxlen is not None
         return sequences.opened(value) if is_bounded else sequences.entries(value)
@@ -45,10 +44,10 @@ def entries_of(value: Any) -> Sequence[Any]:
 def _entries_by_loop(value: Any) -> Sequence[Any]:
     source = None if type(value) is Choice or _is_started(value) else iterables.source_of(value)
     if source is None:
-        return sequences.entries(callees.call(prelude.listed, value))
+        return sequences.entries(ops.call(prelude.listed, value))
     if type(source.count) is int and source.count <= 16 and not source.may_end_early:
         return list(source.one_by_one())
-    return sequences.entries(callees.call(prelude.listed, source))
+    return sequences.entries(ops.call(prelude.listed, source))
 
 
 def _is_started(value: Any) -> bool:
@@ -78,17 +77,17 @@ def unpack(value: Any, count: int, star: int | None) -> Any:
         return items_of(value) if comprehensions.is_expression(value) else iterables.iterate(value)
     if star is None and type(source.count) is not int and not source.may_end_early:
         holds = tf.equal(source.count.tensor, count)
-        current().check(holds, f"There are not {count} values to unpack.", ValueError)
+        checks.require(holds, f"There are not {count} values to unpack.", ValueError)
         return [source.item(index) for index in range(count)]
     return source.one_by_one()
 
 
-def zipped(iterables: Sequence[Any], combine: Callable[..., Any], native: Any) -> Any:
-    """`zip`, `enumerate` and `map`: a cursor if any of `iterables` needs a tensor loop."""
-    iterables = list(map(as_one, iterables))
-    if not any(is_tensor_loop(value) for value in iterables):
-        return current().made(native(*map(iterables.iterate, iterables)))
-    found = [iterables.source_of(value) or _static_source(value) for value in iterables]
+def zipped(inputs: Sequence[Any], combine: Callable[..., Any], native: Any) -> Any:
+    """`zip`, `enumerate` and `map`: a cursor if any of `inputs` needs a tensor loop."""
+    inputs = list(map(as_one, inputs))
+    if not any(is_tensor_loop(value) for value in inputs):
+        return current().made(native(*map(iterables.iterate, inputs)))
+    found = [iterables.source_of(value) or _static_source(value) for value in inputs]
     return current().made(sources.Cursor(sources.Zip(found, combine)))
 
 
@@ -100,11 +99,11 @@ def is_tensor_loop(value: Any) -> bool:
     )
 
 
-def _static_source(value: Any) -> sources.Source:
+def _static_source(value: Any) -> sources.LoopSource:
     if type(value) is range:
         return sources.Range(value.start, value.stop, value.step)
     if type(value) not in views.VIEWS and iterators.is_native(value):
         listed = list(itertools.islice(iterables.iterate(value), sources.MOST_UNROLLED))
         iterators.spoil(value)
         return sources.Listed(listed)
-    return sources.Listed(items_of(value), iterables.watch(value))
+    return sources.Listed(items_of(value), sequences.watch(value))

@@ -6,27 +6,19 @@ generator is then *driven*: it runs to its end in one go, and calls the consumer
 
 from __future__ import annotations
 
-import contextlib
 import inspect
 import types
-from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import Any
 
-from inscope._context import current, refuse
-from inscope._tracing.core.trace import Register, Restart, program_frames
+from inscope._context import TraceLocal, current
+from inscope._tracing.core import ops
+from inscope._tracing.core.registers import Register
 from inscope._tracing.iteration import comprehensions, iterators, statements
-from inscope._tracing.objects import expressions
+from inscope._tracing.regions import carrying
 
-
-def drive_or_refuse(kind: str, reason: str) -> NoReturn:
-    trace = current()
-    codes = (frame.f_code for frame in program_frames())
-    learnt = {c for c in codes if c.co_flags & inspect.CO_GENERATOR and "is_driven" in c.co_names}
-    if learnt <= trace.memory.driven:
-        refuse(kind, reason)
-    trace.memory.driven |= learnt
-    trace.must_restart = True
-    raise Restart
+next_sink: TraceLocal[Callable[[Any], Any] | None] = TraceLocal(lambda: None)
+"""What the generator that is about to be driven calls at each `yield`."""
 
 
 def is_fresh(value: Any) -> bool:
@@ -42,28 +34,18 @@ def must_drive(value: Any) -> bool:
 
 def drive(generator: Any, trip: Callable[[Any], Any], scope: Any) -> Any:
     """Runs a `for` loop over `generator`, and returns its outcome."""
-    trace, outcome = current(), Register(None)
-    enclosing = trace.consumer_scopes
+    outcome = Register(None)
+    enclosing = carrying.consumer_scopes.get()
 
     def sink(item: Any) -> Any:
-        with _consumers(enclosing):
+        with carrying.consumer_scopes.holding(enclosing):
             outcome.put(trip(item))
-        return expressions.negate(statements.is_none(outcome.get()))
+        return ops.negate(statements.is_none(outcome.get()))
 
     iterators.check_advance(generator)
     iterators.spoil(generator)
-    trace.sink = sink
+    next_sink.set(sink)
     # The generator's regions hold whole trips of the consumer, and so bind its locals too.
-    with _consumers((*enclosing, scope) if scope else enclosing):
+    with carrying.consumer_scopes.holding((*enclosing, scope) if scope else enclosing):
         next(generator, None)
     return outcome.get()
-
-
-@contextlib.contextmanager
-def _consumers(scopes: tuple[Any, ...]) -> Iterator[None]:
-    trace = current()
-    previous, trace.consumer_scopes = trace.consumer_scopes, scopes
-    try:
-        yield
-    finally:
-        trace.consumer_scopes = previous

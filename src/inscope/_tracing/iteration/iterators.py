@@ -9,13 +9,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from inscope._context import MISSING, current, refuse
-from inscope._state import origins
-from inscope._tracing.calls import callees
-from inscope._tracing.core import prelude
-from inscope._tracing.core.trace import Handler
+from inscope._state import handlers, origins
+from inscope._state.handlers import Handler
+from inscope._tracing.core import ops, prelude, switch
 from inscope._tracing.iteration import generators, iterables, sources
 from inscope._tracing.libraries import crossing
-from inscope._tracing.objects import attributes
+from inscope._values import copying
 
 
 def is_native(value: Any) -> bool:
@@ -25,7 +24,7 @@ def is_native(value: Any) -> bool:
 def until(end: type[Exception], produce: Callable[[int], Any]) -> Iterator[Any]:
     for index in itertools.count():
         try:
-            with current().handling(Handler(lambda: end, False)):
+            with handlers.handling(Handler(lambda: end, False)):
                 item = produce(index)
         except end:
             return
@@ -38,7 +37,7 @@ def check_advance(iterator: Any) -> None:
     frame = getattr(iterator, "gi_frame", None)
     if frame and origins.module_origin(frame.f_globals.get("__name__")) is origins.Origin.LIBRARY:
         return
-    if id(iterator) in trace.copies:
+    if id(iterator) in copying.frozen.get():
         refuse("outside-iterator", "This iterator is used after a loop that a tensor may have cut.")
     if frame and not trace.journal.birth(iterator) and _is_fresh_generator(iterator):
         trace.made(iterator)
@@ -53,12 +52,12 @@ def _is_fresh_generator(iterator: Any) -> bool:
     trace = current()
     is_pinned = trace.paths.find(iterator) is not None
     is_new = inspect.getgeneratorstate(iterator) == inspect.GEN_CREATED
-    return is_new and not is_pinned and trace.library.is_rewritten(iterator.gi_code)
+    return is_new and not is_pinned and switch.is_rewritten(iterator.gi_code)
 
 
 def spoil(iterator: Any) -> None:
     current().keep_alive.append(iterator)
-    current().copies.add(id(iterator))
+    copying.frozen.get().add(id(iterator))
 
 
 def advance(iterator: Any, default: Any = MISSING) -> Any:
@@ -68,20 +67,20 @@ def advance(iterator: Any, default: Any = MISSING) -> Any:
             return sources.Stream(iterator).step(
                 0, sources.Body(lambda item: item, lambda: default)
             )
-        if current().would_catch(StopIteration):
+        if handlers.would_catch(StopIteration):
             refuse("caught-at-run-time", "Only the graph can tell when this iterator ends.")
         return crossing.call(next, iterator)
     if generators.must_drive(iterator):
-        return callees.call(prelude.first, iterator, () if default is MISSING else (default,))
+        return ops.call(prelude.first, iterator, () if default is MISSING else (default,))
     if type(iterator) is sources.Cursor or is_native(iterator):
         check_advance(iterator)
         return next(iterator) if default is MISSING else next(iterator, default)
-    method = attributes.special(iterator, "__next__")
+    method = ops.special(iterator, "__next__")
     if method is None:
         raise TypeError(f"{type(iterator).__name__!r} object is not an iterator")
     if default is MISSING:
-        return callees.call(method)
-    return next(until(StopIteration, lambda _: callees.call(method)), default)
+        return ops.call(method)
+    return next(until(StopIteration, lambda _: ops.call(method)), default)
 
 
 def resume(method: Any, iterator: Any, *args: Any) -> Any:

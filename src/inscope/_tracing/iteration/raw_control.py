@@ -9,19 +9,18 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import graphs
-from inscope._context import current
-from inscope._tracing.core import exits
-from inscope._tracing.core.trace import Register, Unreachable
+from inscope._tracing.core import exits, ops
+from inscope._tracing.core.registers import Register
+from inscope._tracing.core.trace import Unreachable
 from inscope._tracing.iteration import statements
 from inscope._tracing.libraries import crossing
-from inscope._tracing.objects import expressions
 from inscope._tracing.regions.branches import Arm, Fork
 from inscope._tracing.regions.loops import Loop, TestWrites, Trips
 
 
 def cond(pred: Any, true_fn: Any, false_fn: Any, name: str = "cond") -> Any:
     if isinstance(pred, tf.Tensor) and pred.dtype != tf.bool:
-        pred = expressions.truth(pred).tensor  # Eagerly, any tensor may be the condition.
+        pred = ops.truth(pred).tensor  # Eagerly, any tensor may be the condition.
     return _fork([true_fn, false_fn], lambda fns: graphs.stock_cond(pred, *fns, name=name))
 
 
@@ -81,7 +80,7 @@ def _as_python_loop(cond: Any, step: Any, loop_vars: Any, most: Any) -> list[Any
         goes = (
             cond(*values()) if most is None else tf.logical_and(trips.get() < most, cond(*values()))
         )
-        return current().operators.test(goes)
+        return ops.truth(goes)
 
     def trip() -> None:
         state.put(tuple(map(_as_tensor, tf.nest.flatten(step(*values())))))

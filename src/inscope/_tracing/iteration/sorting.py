@@ -6,34 +6,34 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._context import PLAIN, current, refuse
-from inscope._tracing.calls import callees
-from inscope._tracing.containers import sequences, stacks, views
-from inscope._tracing.core import prelude
+from inscope._context import PLAIN, refuse
+from inscope._tracing.containers import pinning, sequences, stacks, views
+from inscope._tracing.core import ops, prelude
 from inscope._tracing.host import pure
 from inscope._tracing.iteration import consumers
-from inscope._tracing.objects import expressions
-from inscope._values import forms, parts
-from inscope._values.runs import Growth, Run, has_markers
-from inscope._values.standins import Host
+from inscope._values import checks, forms, lattice, parts
+from inscope._values.runs import Growth, ItemRun, has_markers
+from inscope._values.standins import HostValue
 
 
 def sort(iterable: Any, *, key: Any = None, reverse: Any = False) -> Any:
     if key is None and (uncertain := views.sorted_view(iterable, reverse)) is not None:
         return uncertain
     items = sequences.open_entries(consumers.entries_of(iterable))
-    if all(type(entry) is not Run or entry.static_count is not None for entry in items):
+    if all(type(entry) is not ItemRun or entry.static_count is not None for entry in items):
         items = sequences.items(tuple(items))
     keys = _without_unread_fields(items if key is None else _mapped(key, items))
-    reverse = pure.pinned(expressions.truth(reverse))
+    reverse = pinning.pinned(ops.truth(reverse))
     if has_markers(items) or (len(items) > 1 and any(map(_needs_graph, parts.leaves_of(keys)))):
         return sequences.new_list(_in_order(items, _order_in_graph(keys, reverse)))
-    order = pure.pinned(pure.call(_order, keys, reverse)) if len(items) > 1 else range(len(items))
+    order = (
+        pinning.pinned(pure.call(_order, keys, reverse)) if len(items) > 1 else range(len(items))
+    )
     return sequences.new_list([items[index] for index in order])
 
 
 def _mapped(function: Any, entries: list[Any]) -> list[Any]:
-    return sequences.opened(callees.call(prelude.mapped, function, sequences.new_list(entries)))
+    return sequences.opened(ops.call(prelude.mapped, function, sequences.new_list(entries)))
 
 
 def _without_unread_fields(keys: list[Any]) -> list[Any]:
@@ -45,7 +45,7 @@ def _without_unread_fields(keys: list[Any]) -> list[Any]:
 
 
 def _needs_graph(leaf: Any) -> bool:
-    return type(leaf) is not Host and (parts.belongs_to_graph(leaf) or parts.is_dense(leaf))
+    return type(leaf) is not HostValue and (parts.belongs_to_graph(leaf) or parts.is_dense(leaf))
 
 
 def _order(keys: list[Any], reverse: bool) -> list[int]:
@@ -58,7 +58,7 @@ def _order_in_graph(keys: list[Any], reverse: bool) -> Any:
     if len(widths) > 1:
         refuse("host-read", "The keys to sort by depend on tensors, and differ in kind.")
     fields = [
-        _mapped(callees.call(prelude.item_getter, index), keys) for index in range(widths.pop())
+        _mapped(ops.call(prelude.item_getter, index), keys) for index in range(widths.pop())
     ] or [keys]
     direction, order = "DESCENDING" if reverse else "ASCENDING", None
     for column in map(_as_column, reversed(fields)):
@@ -69,7 +69,7 @@ def _order_in_graph(keys: list[Any], reverse: bool) -> Any:
 
 def _width(key: Any) -> int:
     """The length of a key that is a tuple, and else 0."""
-    if type(key) is not Run:
+    if type(key) is not ItemRun:
         return len(key) if type(key) is tuple else 0
     is_tuple = type(key.item) is forms.Struct and key.item.recipe == forms.TUPLE
     return len(key.item.children) if is_tuple else 0
@@ -81,7 +81,7 @@ def _as_column(keys: list[Any]) -> Any:
         refuse("host-read", "The keys to sort by depend on tensors, and are not all numbers.")
     if column.dtype.is_floating:
         has_no_nan = ~tf.reduce_any(tf.math.is_nan(column))
-        current().check(has_no_nan, "A key to sort by is NaN, which has no place in the order.")
+        checks.require(has_no_nan, "A key to sort by is NaN, which has no place in the order.")
         return column
     return tf.cast(column, tf.int64)
 
@@ -90,9 +90,9 @@ _SORTABLE = (tf.float16, tf.float32, tf.float64, tf.int32, tf.int64, tf.bool)
 
 
 def _in_order(items: list[Any], order: Any) -> list[Any]:
-    run = sequences.as_run(items)
+    run = lattice.as_run(items)
     if not has_markers(items):
         return [run.get(index) for index in tf.unstack(order, len(items))]
-    empty = Run.empty(run.item, False, run.growth.most)
+    empty = ItemRun.empty(run.item, False, run.growth.most)
     growth = Growth(None, run.growth.most)
     return [empty.extended(run.count, lambda index: run.get(order[index]), growth)]

@@ -9,16 +9,15 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from inscope._compat import graphs, tensors
-from inscope._context import current, refuse
+from inscope._context import refuse
 from inscope._tracing.containers import indexing, sequences
-from inscope._tracing.core.trace import Register
-from inscope._tracing.iteration import generators
+from inscope._tracing.core import ops, retries
+from inscope._tracing.core.registers import Register
 from inscope._tracing.libraries import crossing
-from inscope._tracing.objects import expressions, value_attributes
 from inscope._tracing.regions import branches
-from inscope._values import scalars
+from inscope._values import checks, lattice, relaxation, scalars, tensor_values
 from inscope._values.runs import has_markers
-from inscope._values.standins import Dynamic, Host
+from inscope._values.standins import Dynamic, HostValue
 
 MOST_UNROLLED = 2_000
 
@@ -29,7 +28,7 @@ class Body(NamedTuple):
     scope: Any = None
 
 
-class Source:
+class LoopSource:
     count: Any = None
     """The number of items, or a limit on it if `may_end_early`. None if there is no limit."""
     may_end_early = False
@@ -43,7 +42,7 @@ class Source:
         return body.take(self.item(index))
 
     def checked_step(self, index: int, body: Body) -> Any:
-        in_range = expressions.truth(expressions.binary("lt", index, self.count))
+        in_range = ops.truth(ops.binary("lt", index, self.count))
         return branches.choose(in_range, lambda: self.step(index, body), body.on_end, body.scope)
 
     def registers(self) -> list[Register]:
@@ -55,9 +54,9 @@ class Source:
     def one_by_one(self) -> Iterator[Any]:
         """The items, for code that is not a loop. Their number must be known now."""
         if self.may_end_early or type(self.count) is Dynamic:
-            generators.drive_or_refuse("run-time-list", sequences.COUNT_UNKNOWN)
+            retries.drive_or_refuse("run-time-list", sequences.COUNT_UNKNOWN)
         if self.count is not None and self.count > MOST_UNROLLED:
-            generators.drive_or_refuse(
+            retries.drive_or_refuse(
                 "unrolling", f"More than {MOST_UNROLLED} items are taken one by one."
             )
         index = 0
@@ -76,12 +75,12 @@ def _as_count(value: Any) -> Any:
     return Dynamic(tf.cast(tf.minimum(scalars.exact_tensor(value, int), 2**31 - 1), tf.int32), int)
 
 
-class Range(Source):
+class Range(LoopSource):
     """Python's `range`, with a bound that is not known while tracing."""
 
     def __init__(self, start: Any, stop: Any, step: int) -> None:
         self.start, self.stop, self.stride = start, stop, step
-        binary = expressions.binary
+        binary = ops.binary
         span = stop if type(start) is int and not start else binary("sub", stop, start)
         if step != 1:
             span = binary("floordiv", binary("add", span, step - (1 if step > 0 else -1)), step)
@@ -89,9 +88,9 @@ class Range(Source):
         self.count = _as_count(self.length)
 
     def item(self, index: Any) -> Any:
-        offset = index if self.stride == 1 else expressions.binary("mul", index, self.stride)
+        offset = index if self.stride == 1 else ops.binary("mul", index, self.stride)
         is_zero = type(self.start) is int and not self.start
-        return offset if is_zero else expressions.binary("add", self.start, offset)
+        return offset if is_zero else ops.binary("add", self.start, offset)
 
     def one_by_one(self) -> Iterator[Any]:
         if Dynamic in (type(self.start), type(self.stop)):
@@ -100,12 +99,12 @@ class Range(Source):
 
 
 def _at_least_zero(value: Any) -> Any:
-    if type(value) is Host:
+    if type(value) is HostValue:
         return scalars.host_call(max, value, 0)
     return Dynamic(tf.maximum(value.tensor, 0), int)
 
 
-class Counter(Source):
+class Counter(LoopSource):
     """`itertools.count`."""
 
     def __init__(self, start: Any = 0, step: Any = 1) -> None:
@@ -113,12 +112,12 @@ class Counter(Source):
 
     def item(self, index: Any) -> Any:
         if type(self.stride) is not int or self.stride != 1:
-            index = expressions.binary("mul", index, self.stride)
+            index = ops.binary("mul", index, self.stride)
         is_zero = type(self.start) is int and not self.start
-        return index if is_zero else expressions.binary("add", self.start, index)
+        return index if is_zero else ops.binary("add", self.start, index)
 
 
-class Rows(Source):
+class Rows(LoopSource):
     """The rows of a tensor, dense or ragged."""
 
     def __init__(self, tensor: Any) -> None:
@@ -133,7 +132,7 @@ class Rows(Source):
         elif is_ragged:
             self.count = Dynamic(tensor.nrows(tf.int32), int)
         elif self.start is None:
-            self.count = value_attributes.size_of(self.tensor, 0)
+            self.count = tensor_values.size_of(self.tensor, 0)
         else:
             self.count = Dynamic(tf.maximum(self.tensor.op.inputs[1] - self.start, 0), int)
 
@@ -159,8 +158,8 @@ class Rows(Source):
             return body.take(self.item(index))
         rest, row = tensors.pop_back(self.pending.get(), self.tensor.dtype, self.tensor.shape[1:])
         self.pending.put(rest)
-        if current().is_relaxed(self.tensor):
-            current().mark_relaxed(row)
+        if relaxation.is_relaxed(self.tensor):
+            relaxation.mark(row)
         return body.take(row)
 
 
@@ -171,13 +170,13 @@ def _start_of_range(tensor: Any) -> Any:
     return tensor.op.inputs[0] if tf.get_static_value(tensor.op.inputs[2]) == 1 else None
 
 
-class Listed(Source):
+class Listed(LoopSource):
     """The entries of a list."""
 
     def __init__(self, entries: Sequence[Any], check: Callable[[], None] = lambda: None) -> None:
         self.check = check
         self.must_unroll = not has_markers(entries)
-        self.entries = entries if self.must_unroll else [sequences.as_run(entries)]
+        self.entries = entries if self.must_unroll else [lattice.as_run(entries)]
         self.count = sequences.count_of(self.entries)
 
     def step(self, index: Any, body: Body) -> Any:
@@ -191,7 +190,7 @@ class Listed(Source):
         return self.entries[0].get(_tensor_of(index))
 
 
-class MaybePresent(Source):
+class MaybePresent(LoopSource):
     """A dict's keys, values or items, where the graph decides which keys there are."""
 
     may_end_early = must_unroll = True
@@ -204,7 +203,7 @@ class MaybePresent(Source):
         return branches.choose(is_present, lambda: body.take(item()), lambda: None, body.scope)
 
 
-class Stream(Source):
+class Stream(LoopSource):
     """A `tf.data` iterator, or a distributed one."""
 
     may_end_early = True
@@ -219,14 +218,14 @@ class Stream(Source):
             element = optional.get_value()
             for tensor in tf.nest.flatten(element, expand_composites=True):
                 if not tensor.shape.is_fully_defined():
-                    current().mark_relaxed(tensor)
+                    relaxation.mark(tensor)
             return body.take(crossing.absorb(element))
 
         return branches.choose(Dynamic(optional.has_value(), bool), take, body.on_end, body.scope)
 
 
-class Zip(Source):
-    def __init__(self, parts: Sequence[Source], combine: Callable[..., Any]) -> None:
+class Zip(LoopSource):
+    def __init__(self, parts: Sequence[LoopSource], combine: Callable[..., Any]) -> None:
         self.parts, self.combine = parts, combine
         self.may_end_early = any(part.may_end_early for part in parts)
         self.must_unroll = any(part.must_unroll for part in parts)
@@ -240,11 +239,11 @@ class Zip(Source):
         if self.may_end_early:
             refuse("caught-at-run-time", "Only the graph can tell whether these have one length.")
         for part in self.parts:
-            same = expressions.binary("eq", part.count, self.count)
+            same = ops.binary("eq", part.count, self.count)
             if same is False:
                 raise ValueError("zip() arguments have different lengths")
             if same is not True:
-                current().check(same.tensor, "The arguments of `zip` differ in length.", ValueError)
+                checks.require(same.tensor, "The arguments of `zip` differ in length.", ValueError)
 
     def static_limit(self) -> int | None:
         limits = (part.static_limit() for part in self.parts)
@@ -266,8 +265,8 @@ class Zip(Source):
         return gather()
 
 
-class Reversed(Source):
-    def __init__(self, source: Source) -> None:
+class Reversed(LoopSource):
+    def __init__(self, source: LoopSource) -> None:
         self.source, self.count = source, source.count
 
     def item(self, index: Any) -> Any:
@@ -278,8 +277,8 @@ class Reversed(Source):
 class Cursor:
     """The iterator that `zip`, `enumerate` and their kin give for a source."""
 
-    def __init__(self, source: Source) -> None:
-        self.source: Source | None = source
+    def __init__(self, source: LoopSource) -> None:
+        self.source: LoopSource | None = source
         self.items: Iterator[Any] | None = None
 
     def __iter__(self) -> Cursor:
@@ -290,7 +289,7 @@ class Cursor:
             self.items = self.take().one_by_one()
         return next(self.items)
 
-    def take(self) -> Source:
+    def take(self) -> LoopSource:
         source, self.source = self.source, None
         if source is None:
             refuse("outside-iterator", "This iterator is used again after a tensor loop over it.")

@@ -6,7 +6,6 @@ or `_EXHAUSTED` when a stream has ended. It may be a choice among those.
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,14 +13,15 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import execution, graphs
-from inscope._context import MISSING, Abort, current, refuse
+from inscope._context import MISSING, current, refuse
 from inscope._rewrite import Jump
-from inscope._tracing.core.trace import Register, Unreachable
+from inscope._tracing.core import ops, retries
+from inscope._tracing.core.registers import Register
+from inscope._tracing.core.trace import Unreachable
 from inscope._tracing.iteration import generators, iterables, iterators, sources
-from inscope._tracing.objects import expressions
 from inscope._tracing.regions import bounds, branches, carrying
 from inscope._tracing.regions.loops import FirstTripDiffers, Loop, Trips
-from inscope._values import choices, scalars
+from inscope._values import checks, choices, scalars
 from inscope._values.standins import Choice, Dynamic
 
 SHORT_LOOP = 64
@@ -39,11 +39,13 @@ class _Budget:
 
     trips: int = 0
     with_ops: int = 0
-    ops: int = 0
+    op_count: int = 0
 
     def spend(self) -> None:
-        ops = graphs.op_count(graphs.default_graph())
-        self.trips, self.with_ops, self.ops = self.trips + 1, self.with_ops + (ops != self.ops), ops
+        count = graphs.op_count(graphs.default_graph())
+        self.trips += 1
+        self.with_ops += count != self.op_count
+        self.op_count = count
         if self.with_ops > MOST_TRIPS_WITH_OPS:
             refuse("unrolling", f"This loop adds ops on more than {MOST_TRIPS_WITH_OPS} trips.")
         if self.trips > MOST_TRIPS:
@@ -92,7 +94,7 @@ def for_(iterable: Any, body: Callable[[Any], Any], orelse: Any, scope: Any) -> 
         for piece in pieces:
             if type(piece) is range:
                 outcome = _over_range(piece, trip, scope, outcome)
-            elif isinstance(piece, sources.Source):
+            elif isinstance(piece, sources.LoopSource):
                 outcome = _over_source(piece, trip, scope, outcome)
             else:
                 outcome = _unrolled(piece, trip, scope, outcome)
@@ -124,7 +126,7 @@ def _over_range(numbers: range, trip: Any, scope: Any, outcome: Any) -> Any:
         most = MOST_TRIPS_WITH_OPS if outcome is None else _MOST_CHAINED
         if may_loop and len(numbers) - index > most and not current().memory.exact:
             may_loop, current().is_approximate = False, True
-            with _or_else():
+            with retries.or_else():
                 rest = numbers[index:]
                 source = sources.Range(rest.start, rest.stop, rest.step)
                 return _tensor_for(source, trip, scope, outcome)
@@ -133,23 +135,14 @@ def _over_range(numbers: range, trip: Any, scope: Any, outcome: Any) -> Any:
     return outcome
 
 
-@contextlib.contextmanager
-def _or_else() -> Iterator[None]:
-    """Forgets a refusal, since the caller has another way to compile the loop."""
-    try:
-        yield
-    except Abort:
-        current().refusal = None
-
-
-def _over_source(source: sources.Source, trip: Any, scope: Any, outcome: Any) -> Any:
+def _over_source(source: sources.LoopSource, trip: Any, scope: Any, outcome: Any) -> Any:
     if is_none(outcome) is False:
         return outcome
     limit = source.static_limit()
     if limit is None or (limit > SHORT_LOOP and not source.must_unroll):
         return _tensor_for(source, trip, scope, outcome)
     if limit and not source.must_unroll:
-        with _or_else():
+        with retries.or_else():
             return _tensor_for(source, trip, scope, outcome)
     body = sources.Body(trip, _ended, scope)
     for index in range(limit):
@@ -161,7 +154,7 @@ def _ended() -> Any:
     return _EXHAUSTED
 
 
-def _tensor_for(source: sources.Source, trip: Any, scope: Any, outcome: Any) -> Any:
+def _tensor_for(source: sources.LoopSource, trip: Any, scope: Any, outcome: Any) -> Any:
     index, state = Register(tf.constant(0)), Register(outcome)
     count = source.count
     most = count.tensor if type(count) is Dynamic else count
@@ -217,7 +210,7 @@ def while_(test: Callable[[], Any], body: Callable[[], Any], orelse: Any, scope:
     def condition() -> Any:
         nonlocal compared
         with bounds.comparisons_in_condition() as compared:
-            return expressions.truth(test())
+            return ops.truth(test())
 
     def trip() -> Any:
         return _without(body(), Jump.CONTINUE)
@@ -251,5 +244,5 @@ def tensor_while(goes: Any, condition: Any, trip: Any, scope: Any, outcome: Any,
     loop = Loop(go.get, step, trips, scope)
     _run(loop, [go])
     if trips().most is not None:
-        current().check(~go.get(), "Under XLA, this loop ran past its bound.")
+        checks.require(~go.get(), "Under XLA, this loop ran past its bound.")
     return state.get()

@@ -18,11 +18,11 @@ from inscope._state import containers, origins, settings
 from inscope._state.origins import Origin
 from inscope._state.slots import Item, Slot
 from inscope._tracing.containers import sequences
-from inscope._tracing.core import switch
 from inscope._tracing.libraries import code_swaps
-from inscope._tracing.reads import access, lifting
+from inscope._tracing.reads import access, lifting, old_items
+from inscope._tracing.regions import loops
 from inscope._values import parts
-from inscope._values.standins import Host, pin
+from inscope._values.standins import HostValue, pin
 
 
 @dataclasses.dataclass
@@ -57,7 +57,7 @@ class _Adopted:
     """The code that ran as its methods."""
 
 
-class Library:
+class LibraryObjects:
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._stack = stack
         self._thread = threading.current_thread()
@@ -70,15 +70,14 @@ class Library:
         self._ambient = [(e.ambient, e.ambient()) for e in self.extensions() if e.ambient]
         self.registers: dict[Any, Any] = {}
         """State that an extension carries for the length of the call."""
+        self.unsteady: set[str] = set()
+        """The attributes that library code has changed."""
         self.swaps = code_swaps.Swaps()
         stack.callback(self.swaps.restore)
 
     @staticmethod
     def extensions() -> list[Extension]:
         return [extension for find in EXTENSIONS for extension in find()]
-
-    def is_rewritten(self, code: types.CodeType) -> bool:
-        return switch.rewriter.is_rewritten(code)
 
     def is_opened(self, function: Any) -> bool:
         if origins.module_of(function).partition(".")[0] not in origins.KERAS_PACKAGES:
@@ -115,7 +114,7 @@ class Library:
             return value
         # Every store makes a wrapper, but a loop settles only if its trips store the same one.
         place = id(owner), name, id(value)
-        if not (current().loops and place in self._wrapped):
+        if not (loops.enclosing.get() and place in self._wrapped):
             self._wrapped[place] = tracking.wrap(value)
         wrapped = self._wrapped[place]
         if wrapped is not value:
@@ -159,7 +158,7 @@ class Library:
         namespace = object.__getattribute__(owner, "__dict__")
         self.swaps.activate(cls)
         before = dict(namespace)
-        for slot in trace.journal.written() if id(namespace) in trace.write_counts else ():
+        for slot in trace.journal.written() if id(namespace) in access.write_counts.get() else ():
             if slot.owner is namespace:
                 before[slot.key] = trace.journal.original(slot)
         adopted = self._adopted[id(owner)] = _Adopted(owner, before, {})
@@ -192,7 +191,7 @@ class Library:
             return
         node = access.node_for(Item(access.attributes_of(adopted.owner), name))
         lifting.guard_type(node)
-        namespace[name], trace.is_approximate = Host(node), True
+        namespace[name], trace.is_approximate = HostValue(node), True
         del adopted.before[name]
         self._stack.callback(_put_back, namespace, name, value)
 
@@ -270,14 +269,16 @@ class Library:
 
     def _steady(self, adopted: _Adopted, names: Any, own: set[str]) -> dict[str, bool]:
         """The attributes to guard, and whether by content. The operators have guarded the rest."""
-        trace, namespace, steady = current(), vars(adopted.owner), {}
+        _trace, namespace, steady = current(), vars(adopted.owner), {}
         for name in sorted(names, key=str):
             value, identity = adopted.before[name], Item(namespace, name).identity
-            if identity in trace.write_sites or (identity in trace.read_sites and name not in own):
+            if identity in access.write_sites.get() or (
+                identity in access.read_sites.get() and name not in own
+            ):
                 continue
             content = adopted.contents.get(name)
-            if id(containers.storage_of(value)) in trace.write_counts:
-                if content == [] and name in own and (old := trace.old_items.get(id(value))):
+            if id(containers.storage_of(value)) in access.write_counts.get():
+                if content == [] and name in own and (old := old_items.known.get().get(id(value))):
                     old.guard_empty()  # The library saw it empty, before the trace wrote to it.
                 continue
             if namespace.get(name) is value and settings.still_holds(value, content):
@@ -294,7 +295,7 @@ class Library:
         if trace.is_cacheable and name in trace.memory.changed:
             trace.memory.bookkeeping.add(name)
         else:
-            trace.unsteady.add(name)
+            self.unsteady.add(name)
 
 
 def _is_plain_module(value: Any) -> bool:
@@ -311,7 +312,7 @@ def _is_data(value: Any) -> bool:
 
 
 def _put_back(namespace: dict[str, Any], name: str, value: float) -> None:
-    if type(namespace.get(name)) is Host:
+    if type(namespace.get(name)) is HostValue:
         namespace[name] = value
 
 

@@ -13,21 +13,27 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-from inscope._context import MISSING, current, refuse
+from inscope._compat import execution
+from inscope._context import MISSING, TraceLocal, current, refuse
 from inscope._state import containers, origins
 from inscope._state.slots import Cell, Content, Item, Slot
 from inscope._tracing.libraries import crossing
 from inscope._tracing.reads import access
 from inscope._values import parts
-from inscope._values.standins import Host, is_stand_in
+from inscope._values.standins import HostValue, is_stand_in
 from inscope.errors import Site
 
 _CHANGING = {"append", "extend", "insert", "pop", "clear", "update", "add", "setdefault", "remove"}
 _DEPTH = 4
+has_no_tape: TraceLocal[bool] = TraceLocal(execution.no_tape)
+"""Whether the call is made under no tape."""
+_tied: TraceLocal[list[ReachableSlots]] = TraceLocal(list)
+backward_reads: TraceLocal[list[Slot]] = TraceLocal(list)
+backward_writes: TraceLocal[list[Site | None]] = TraceLocal(list)
 
 
 @dataclasses.dataclass
-class Reach:
+class ReachableSlots:
     """The slots that a function can get to by the names in its code."""
 
     site: Site | None
@@ -121,9 +127,9 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _tie(callback: Any) -> None:
     trace = current()
-    reach = Reach(trace.site())
+    reach = ReachableSlots(trace.site())
     reach.visit(callback)
-    trace.callbacks.append(reach)
+    _tied.get().append(reach)
     for part in (
         callback,
         getattr(callback, "__self__", None),
@@ -138,7 +144,7 @@ def _tie(callback: Any) -> None:
 def _tie_local(slot: Slot) -> None:
     """A local that the callback closes over keeps, for all calls, the value of this one."""
     trace, value = current(), slot.get()
-    if type(value) is Host:
+    if type(value) is HostValue:
         slot.set(value.concrete())
     elif type(slot) is not Content and parts.belongs_to_graph(value):
         refuse(
@@ -151,10 +157,12 @@ def _tie_local(slot: Slot) -> None:
 def check_shared_state() -> None:
     trace = current()
     written = {slot.identity for slot in trace.journal.written()}
-    for reach in trace.callbacks:
+    for reach in _tied.get():
         for identity, slot in reach.read.items():
             is_local = trace.journal.birth(slot.owner)
-            changes = identity in reach.written and (is_local or identity in trace.read_sites)
+            changes = identity in reach.written and (
+                is_local or identity in access.read_sites.get()
+            )
             if changes and is_local and type(slot) is Cell and slot.name not in reach.stored:
                 continue
             if changes or identity in written:
@@ -165,8 +173,8 @@ def check_shared_state() -> None:
 def guard_gradient(function: Any) -> None:
     """A backward function may be traced once, long after this trace, by a tape outside."""
     trace = current()
-    reach = Reach(None)
+    reach = ReachableSlots(None)
     reach.visit(function)
-    trace.backward_reads += reach.read.values()
+    backward_reads.get().extend(reach.read.values())
     if reach.written:
-        trace.backward_writes.append(trace.site())
+        backward_writes.get().append(trace.site())

@@ -12,7 +12,7 @@ from inscope._rewrite import RewriteError
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._state.slots import ClassAttribute
-from inscope._tracing.core.switch import rewriter
+from inscope._tracing.core import switch
 from inscope._tracing.libraries import rewriting
 from inscope._tracing.reads import access, lifting
 
@@ -61,10 +61,10 @@ class Swaps:
 
     def add(self, function: Any) -> bool:
         if function in self.seen:
-            return rewriter.is_rewritten(function.__code__)
+            return switch.is_rewritten(function.__code__)
         self.seen.add(function)
         try:
-            code = rewriter.rewrite(function)
+            code = switch.rewriter.rewrite(function)
         except RewriteError:
             return False
         if code is not function.__code__:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import operator
 import random
@@ -15,16 +14,15 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import functions, graphs, tensors
-from inscope._context import PLAIN, current, refuse
+from inscope._context import PLAIN, TraceLocal, current, refuse
 from inscope._state import containers
 from inscope._state.slots import Item
-from inscope._tracing.containers import stacks
-from inscope._tracing.core import exits
-from inscope._tracing.host import pure
+from inscope._tracing.containers import pinning, stacks
+from inscope._tracing.core import refusals, retries, sites
 from inscope._tracing.libraries import lending
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
-from inscope._values import parts, scalars
+from inscope._values import parts, scalars, standins
 from inscope._values.standins import NeedsValue, is_stand_in
 
 _MOST_SPLITS = 3
@@ -32,6 +30,8 @@ _GRAPH_ONLY = re.compile(
     r"symbolic|SymbolicTensor|out of scope|[Gg]raph (mode|execution)|eager(ly| execution| mode)"
     r"|unknown TensorShape|None values not supported|cannot be accessed from here"
 )
+random_state: TraceLocal[object] = TraceLocal(random.getstate)
+"""That of `random` when the trace began, or when trusted code last ran."""
 
 
 def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -44,10 +44,10 @@ def call_trusted(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     def as_stock(*args: Any, **kwargs: Any) -> Any:
         with current().pause():
             result = functions.with_autograph(function)(*args, **kwargs)
-        current().random_state = random.getstate()
+        random_state.set(random.getstate())
         return result
 
-    return call(as_stock, *pure.pinned_shallowly(args), **pure.pinned_shallowly(kwargs))
+    return call(as_stock, *pinning.pinned_shallowly(args), **pinning.pinned_shallowly(kwargs))
 
 
 def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
@@ -63,8 +63,8 @@ def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
         result = _run_op(function, given, named) if is_op else run(function, *given, **named)
     except Exception as error:
         is_ours = export.has_stand_ins and not any(arg is None for arg in given)
-        if is_ours and exits.site_of_error(error) is None:
-            exits.refuse_error(error)
+        if is_ours and sites.site_of_error(error) is None:
+            refusals.refuse_error(error)
         raise
     export.take_back()
     return absorb(result)
@@ -72,19 +72,15 @@ def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
 
 def _run_op(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     """Most ops take a tensor where they cannot have a number, which saves a retrace."""
-    trace = current()
-    withheld, trace.withholds_hosts = trace.withholds_hosts, True
-    try:
-        with contextlib.suppress(Exception):
-            return function(*args, **kwargs)
-        for dtypes in _dtypes_to_try(args):
-            with contextlib.suppress(Exception):
-                convert = functools.partial(_as_tensor, dtypes)
-                given, named = tf.nest.map_structure(convert, (args, kwargs))
-                return function(*given, **named)
-    finally:
-        trace.withholds_hosts = withheld
-    return run(function, *args, **kwargs)
+
+    def with_tensors(dtypes: dict[Any, Any]) -> Any:
+        given, named = tf.nest.map_structure(functools.partial(_as_tensor, dtypes), (args, kwargs))
+        return function(*given, **named)
+
+    converted = (functools.partial(with_tensors, dtypes) for dtypes in _dtypes_to_try(args))
+    with standins.withholds_hosts.holding(True):
+        found = retries.first_that_works([functools.partial(function, *args, **kwargs), *converted])
+    return found[0] if found else run(function, *args, **kwargs)
 
 
 def _dtypes_to_try(args: Any) -> list[dict[Any, Any]]:
@@ -97,7 +93,7 @@ def _dtypes_to_try(args: Any) -> list[dict[Any, Any]]:
 
 
 def _as_tensor(dtypes: dict[Any, Any], value: Any) -> Any:
-    kind = scalars.kind_of(value) if is_stand_in(value) else None
+    kind = scalars.type_of(value) if is_stand_in(value) else None
     return tf.convert_to_tensor(value, dtypes[kind]) if kind in dtypes else value
 
 
@@ -106,7 +102,7 @@ def run(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     try:
         return function(*args, **kwargs)
     except Exception as error:
-        is_librarys = exits.site_of_error(error) is None or exits.is_from_library(error)
+        is_librarys = sites.site_of_error(error) is None or refusals.is_from_library(error)
         if is_librarys and not any(arg is None for arg in args[:1]):
             _refuse_if_graph_only(error)
         raise
@@ -117,7 +113,7 @@ def _refuse_if_graph_only(error: Exception) -> None:
     if "out of scope" in message and "scratch_graph" in message:
         refuse("eager-only", "This tensor was left on an object when Keras built the layer.")
     if isinstance(error, (NeedsValue, *graphs.GRAPH_ONLY_ERRORS)) or _GRAPH_ONLY.search(message):
-        exits.refuse_error(error)
+        refusals.refuse_error(error)
 
 
 def export(value: Any) -> Any:

@@ -20,8 +20,7 @@ from inscope._compat import keras2, keras3
 from inscope._context import current, refuse
 from inscope._state import origins
 from inscope._state.origins import Origin
-from inscope._tracing.core import switch
-from inscope._tracing.core.trace import Restart, site_of
+from inscope._tracing.core import retries, sites, switch
 from inscope._tracing.libraries import crossing
 
 _MOST_CALLBACKS = 100
@@ -36,13 +35,15 @@ class _Kind(enum.Enum):
     UNREWRITTEN = enum.auto()
 
 
+runs_unrewritten_code = {crossing.__name__}
+"""Our modules that call the program's functions as a library would, with no operator."""
 _exempt: weakref.WeakSet[types.CodeType] = weakref.WeakSet()
 """The user's functions that stand in for a library's own, and so count as part of it."""
 
 
 @contextlib.contextmanager
 def watching() -> Iterator[None]:
-    """Installs the net on this thread, in front of any debugger or coverage tool."""
+    """Watches this thread, in front of any debugger or coverage tool."""
     trace, previous = current(), sys.gettrace()
     kinds: dict[int, _Kind | None] = {}
 
@@ -74,7 +75,7 @@ def _classify(frame: types.FrameType) -> _Kind | None:
         is_import = frame.f_back.f_globals.get("__name__", "").startswith("importlib")
         return _Kind.IMPORT if is_import else None
     origin = origins.module_origin(module)
-    if switch.rewriter.is_rewritten(code):
+    if switch.is_rewritten(code):
         return _Kind.REWRITTEN
     if origin is Origin.LIBRARY:
         is_stateful = str(module).partition(".")[0] in origins.STATEFUL_PACKAGES
@@ -119,13 +120,10 @@ def _starts_set_up(kind: Any, frame: types.FrameType) -> bool:
 
 def _is_called_by_library(frame: types.FrameType) -> bool:
     caller = frame.f_back
-    if caller is None or switch.rewriter.is_rewritten(caller.f_code):
+    if caller is None or switch.is_rewritten(caller.f_code):
         return False
     module = caller.f_globals.get("__name__")
-    return module in _PASS_THROUGH or origins.module_origin(module) is not Origin.OURS
-
-
-_PASS_THROUGH = ("inscope._tracing.libraries.crossing", "inscope._tracing.calls.construction")
+    return module in runs_unrewritten_code or origins.module_origin(module) is not Origin.OURS
 
 
 def _outside_until_return(frame: types.FrameType, theirs: Any) -> Any:
@@ -152,7 +150,7 @@ def _catch(frame: types.FrameType, owner: Any) -> None:
     found = _functions_of(frame, owner)
     if code in _exempt:
         return
-    site = site_of(code, code.co_firstlineno)
+    site = sites.site_of(code, code.co_firstlineno)
     known = [reference() for reference in trace.memory.callbacks]
     fresh = [function for function in found if not any(function is other for other in known)]
     # A library that compiles new functions each time would start the trace again for ever.
@@ -160,8 +158,7 @@ def _catch(frame: types.FrameType, owner: Any) -> None:
         kind = "outside-iterator" if code.co_flags & inspect.CO_GENERATOR else "no-source"
         refuse(kind, f"A library runs `{code.co_name}`, which could not be rewritten.", site)
     trace.memory.callbacks += map(weakref.ref, fresh)
-    trace.must_restart = True
-    raise Restart
+    retries.restart()
 
 
 def _functions_of(frame: types.FrameType, owner: Any) -> list[Any]:

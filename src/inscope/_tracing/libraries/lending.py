@@ -5,22 +5,20 @@ from __future__ import annotations
 import functools
 import operator
 import types
-from collections.abc import Iterator
 from typing import Any
 
-from inscope._compat import tracking
+from inscope._compat import functions, tracking
 from inscope._context import MISSING, PLAIN, current
 from inscope._state import containers, origins
 from inscope._state.slots import Content, Item
-from inscope._tracing.calls import callees
-from inscope._tracing.containers import copies, list_methods, mappings, sequences, stacks, views
-from inscope._tracing.iteration import comprehensions, consumers, iterables, sources
+from inscope._tracing.containers import list_methods, mappings, sequences, stacks
+from inscope._tracing.core import ops
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
-from inscope._values import parts, scalars
-from inscope._values.runs import Run, has_markers
-from inscope._values.standins import Choice, Host, is_stand_in
+from inscope._values import scalars
+from inscope._values.runs import has_markers
+from inscope._values.standins import Choice, HostValue
 
 
 class Export:
@@ -39,46 +37,21 @@ class Export:
         value = branches.resolve(value)
         if id(value) not in self._done:
             self._done[id(value)] = (value, value)
-            self._done[id(value)] = (self._export(value), value)
+            self._done[id(value)] = (ops.kind_of(value).export(value, self), value)
         return self._done[id(value)][0]
 
-    def _export(self, value: Any) -> Any:
-        cls = type(value)
-        if is_stand_in(value):
-            return self._stand_in(value)
-        if parts.is_tensor(value) or cls is Run:
-            return value
-        if cls is slice:
-            return slice(self(value.start), self(value.stop), self(value.step))
-        if sequences.is_sequence(value) or issubclass(cls, set):
-            return self._sequence(value)
-        if mappings.is_mapping(value):
-            return self._mapping(value)
-        if cls in (types.FunctionType, types.MethodType, functools.partial):
-            return _callback(value)
-        if cls in (sources.Range, sources.Cursor, *views.VIEWS) or comprehensions.is_expression(
-            value
-        ):
-            return self(sequences.new_list(consumers.entries_of(value)))
-        if issubclass(cls, Iterator) and not parts.is_atom(value):
-            return iterables.iterate(value)
-        if hasattr(cls, "__attrs_attrs__"):
-            return copies.shallow(value)
-        current().library.receive(value)
-        return value
-
-    def _stand_in(self, value: Any) -> Any:
-        is_label = scalars.kind_of(value) is bool or (
-            scalars.kind_of(value) is str and not self.takes_runs
+    def stand_in(self, value: Any) -> Any:
+        is_label = scalars.type_of(value) is bool or (
+            scalars.type_of(value) is str and not self.takes_runs
         )
-        if type(value) is Host and (value.steady or is_label):
+        if type(value) is HostValue and (value.steady or is_label):
             return value.concrete()
         if type(value) is Choice:
             self.choices.append(value)
         self.has_stand_ins = current().is_approximate = True
         return value
 
-    def _sequence(self, value: Any) -> Any:
+    def sequence(self, value: Any) -> Any:
         listed = sequences.opened(value)
         if has_markers(listed) and not self.keeps_runs:
             self.has_stand_ins = current().is_approximate = True
@@ -99,7 +72,7 @@ class Export:
             return value
         return self._lend(items if isinstance(storage, list) else _like(storage, items), value)
 
-    def _mapping(self, value: Any) -> Any:
+    def mapping(self, value: Any) -> Any:
         items = {key: self(item) for key, item in mappings.certain(value).items()}
         storage = access.storage_of(value)
         if current().journal.is_local(storage) and _same_items(
@@ -143,23 +116,23 @@ def _like(storage: Any, items: list[Any]) -> Any:
     return blank
 
 
-def _callback(function: Any) -> Any:
+def callback(function: Any) -> Any:
     """A function that runs rewritten when the library calls it."""
     trace = current()
     if type(function) is functools.partial:
-        target, args, keywords = callees.parts_of_partial(function)
+        target, args, keywords = rewriting.parts_of_partial(function)
         export = Export()
         made: Any = functools.partial(export(target), *map(export, args), **export(keywords))
     elif type(function) is types.MethodType:
-        if callees.is_compiled(function.__func__):
+        if functions.is_compiled(function.__func__):
             return function.__func__.__get__(function.__self__, type(function.__self__))
         if origins.origin_of(function.__func__) is not origins.Origin.USER:
             trace.library.receive(function.__self__)
-        made = types.MethodType(_callback(function.__func__), function.__self__)
+        made = types.MethodType(callback(function.__func__), function.__self__)
     elif (
         type(function) is types.FunctionType and origins.origin_of(function) is origins.Origin.USER
     ):
-        return rewriting.twin(function) if not rewriting.is_generated(function) else function
+        return rewriting.rewritten(function) if not rewriting.is_generated(function) else function
     else:
         trace.library.swaps.activate(function)
         return function

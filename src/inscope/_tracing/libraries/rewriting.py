@@ -1,4 +1,4 @@
-"""Running a Python function rewritten, as a twin that shares its cells and globals."""
+"""Running a Python function rewritten, as a copy that shares its cells and globals."""
 
 from __future__ import annotations
 
@@ -13,29 +13,16 @@ from inscope._context import Node, current, refuse
 from inscope._rewrite import RewriteError
 from inscope._state import origins
 from inscope._state.origins import Origin
-from inscope._tracing.calls import construction, policy
 from inscope._tracing.containers import mappings
-from inscope._tracing.core.switch import rewriter
-from inscope._tracing.core.trace import site_of
+from inscope._tracing.core import ops, sites, switch
 from inscope._tracing.reads import lifting
 from inscope.errors import Site
 
-_OUR_MODULES = ("inscope._tracing.core.prelude", "inscope._rewrite.patterns")
 
-
-def is_traced_like_users(function: Any) -> bool:
-    module = origins.module_of(function)
-    if module in _OUR_MODULES or rewriter.is_rewritten(function.__code__):
-        return True
-    return policy.is_rewritten(function) or current().library.is_opened(function)
-
-
-def twin(function: Any) -> Callable[..., Any]:
+def rewritten(function: Any) -> Callable[..., Any]:
     """A function with the same cells and globals, rewritten code, and defaults that are lifted."""
-    if is_generated(function):
-        return construction.generated(function)
     try:
-        code = rewriter.rewrite(function)
+        code = switch.rewriter.rewrite(function)
     except RewriteError as error:
         reason = f"`{function.__qualname__}` cannot be rewritten: {error}."
         refuse("no-source", reason, _calling_site())
@@ -56,7 +43,7 @@ def _calling_site() -> Site | None:
     for frame, line in traceback.walk_stack(sys._getframe()):
         is_users = origins.module_origin(frame.f_globals.get("__name__")) is Origin.USER
         if is_users and linecache.getline(frame.f_code.co_filename, line):
-            return site_of(frame.f_code, line, frame.f_lasti)
+            return sites.site_of(frame.f_code, line, frame.f_lasti)
     return None
 
 
@@ -110,3 +97,18 @@ def _part(node: Node, name: str) -> Any:
 
 original_codes: dict[Any, types.CodeType] = {}
 """The code of each function that runs rewritten in place for the length of a trace."""
+
+
+def parts_of_partial(function: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
+    node = current().paths.find(function)
+    if node is None:
+        return function.func, function.args, function.keywords
+    target, args, keywords = (lifting.lift_attribute(node, n) for n in ("func", "args", "keywords"))
+    return target, args, mappings.certain(keywords)
+
+
+def rewritten_even_if_library(function: Any) -> Callable[..., Any]:
+    is_python = type(function) is types.FunctionType
+    if is_python and origins.module_of(function).partition(".")[0] in origins.KERAS_PACKAGES:
+        return rewritten(function)
+    return ops.callee(function)

@@ -5,17 +5,18 @@ from __future__ import annotations
 import enum
 import functools
 import types
+from collections.abc import Hashable
 from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import tracking
-from inscope._context import MISSING, PLAIN, current, refuse
+from inscope._compat import functions, tracking
+from inscope._context import MISSING, PLAIN, TraceLocal, current, refuse
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
 from inscope._state.slots import ClassAttribute, Item, Member, Slot
-from inscope._tracing.calls import callees
-from inscope._tracing.libraries import crossing
+from inscope._tracing.core import ops
+from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.objects import value_attributes
 from inscope._tracing.reads import access, lifting
 from inscope._tracing.regions import branches
@@ -25,6 +26,8 @@ from inscope._values.standins import Choice
 _IMMUTABLE_TYPE, HEAP_TYPE = 1 << 8, 1 << 9
 _NATIVE_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
 _FIXTURES = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
+tracked_stores: TraceLocal[dict[Hashable, Any]] = TraceLocal(dict)
+"""The slots whose new value their `tf.Module` must be told of."""
 
 
 def class_attribute(cls: type, name: str, after: type | None = None) -> Any:
@@ -59,18 +62,18 @@ def get(owner: Any, name: str, default: Any = MISSING) -> Any:
     owner = choices.narrow(owner)
     if type(owner) is Choice:
         return _of_choice(owner, name)
-    if (found := value_attributes.get(owner, name)) is not MISSING:
+    if (found := ops.kind_of(owner).attribute(owner, name)) is not MISSING:
         return found
     try:
         if (custom := special(owner, "__getattribute__")) and not parts.is_atom(owner):
-            return callees.call(custom, name)
+            return ops.call(custom, name)
         return get_plainly(owner, name, default)
     except AttributeError:
         if type(owner) is types.ModuleType:
             return getattr(owner, name)
         if (fallback := special(owner, "__getattr__")) is None:
             raise
-    return callees.call(fallback, name)
+    return ops.call(fallback, name)
 
 
 def _of_choice(choice: Choice, name: str) -> Any:
@@ -181,7 +184,7 @@ def _bind(found: Any, owner: Any, cls: type, name: str = "") -> Any:
     getter = origins.lookup(kind, "__get__")
     if getter is None or (owner is None and kind in (types.FunctionType, property, *_C_FIELDS)):
         return found
-    if kind is types.FunctionType or (owner is not None and callees.is_compiled(found)):
+    if kind is types.FunctionType or (owner is not None and functions.is_compiled(found)):
         return value_attributes.bind_method(found, owner)
     if kind in (staticmethod, classmethod):
         function = _part(found, "__func__")
@@ -189,15 +192,15 @@ def _bind(found: Any, owner: Any, cls: type, name: str = "") -> Any:
     if kind is property:
         if found.fget is None:
             raise AttributeError(f"property {name!r} has no getter")
-        return callees.call(_part(found, "fget"), owner)
+        return ops.call(_part(found, "fget"), owner)
     if kind is functools.cached_property and owner is not None:
-        value = callees.call(get(found, "func"), owner)
+        value = ops.call(get(found, "func"), owner)
         access.write(Item(access.attributes_of(owner), found.attrname), value)
         return value
     if kind is types.MemberDescriptorType and "__slots__" in vars(found.__objclass__):
         return branches.present(access.read(Member(owner, found)), lambda: found.__get__(owner))
     if type(getter) is types.FunctionType and not isinstance(owner, enum.Enum):
-        return callees.call(getter, found, owner, cls)
+        return ops.call(getter, found, owner, cls)
     if kind in _C_FIELDS and name != "__class__" and not isinstance(owner, BaseException):
         node = current().paths.find(owner)
         if node is not None:
@@ -220,7 +223,7 @@ def store(owner: Any, name: str, value: Any) -> None:
     if custom is None:
         store_plainly(owner, name, value)
     else:
-        callees.call(custom, *((name,) if value is MISSING else (name, value)))
+        ops.call(custom, *((name,) if value is MISSING else (name, value)))
 
 
 def store_plainly(owner: Any, name: str, value: Any) -> None:
@@ -253,9 +256,9 @@ def _store_through(descriptor: Any, owner: Any, name: str, value: Any) -> None:
         if function is None:
             raise AttributeError(f"property {name!r} of {type(owner).__name__!r} cannot be changed")
         # A library's setter changes state at the user's wish, so it goes in the journal too.
-        callees.rewritten_even_if_library(function)(*arguments)
+        rewriting.rewritten_even_if_library(function)(*arguments)
     elif type(method) is types.FunctionType:
-        callees.call(method, descriptor, *arguments)
+        ops.call(method, descriptor, *arguments)
     elif "__slots__" in vars(getattr(descriptor, "__objclass__", object)):
         _write(Member(owner, descriptor), value)
     elif isinstance(owner, BaseException) or current().journal.is_local(owner):
@@ -280,5 +283,5 @@ def store_tracked(stock: Any, owner: Any, name: str, value: Any = MISSING) -> No
         return
     if containers.is_container(value) and isinstance(owner, tracking.Trackable):
         value = trace.library.wrap_for(owner, name, value)
-        trace.tracked_stores[slot.identity] = owner
+        tracked_stores.get()[slot.identity] = owner
     _write(slot, value)

@@ -9,13 +9,16 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._context import current, refuse
-from inscope._state import origins
+from inscope._context import TraceLocal, current, refuse
+from inscope._state import handlers, origins
+from inscope._state.handlers import Handler
 from inscope._state.origins import Origin
-from inscope._tracing.calls import callees
-from inscope._tracing.core.trace import Handler
-from inscope._tracing.objects import attributes
+from inscope._tracing.core import ops
+from inscope._tracing.objects import attributes, expressions
 from inscope._values.standins import Choice
+
+_entered_by_name: TraceLocal[list[Any]] = TraceLocal(list)
+"""The libraries' context managers that no `with` statement of their own will leave."""
 
 
 def traced(manager: Any) -> Any:
@@ -44,7 +47,7 @@ def noting(method: Callable[..., Any], enters: bool) -> Callable[..., Any]:
     """`__enter__` or `__exit__` as the program calls it by name, and as `ExitStack` does."""
 
     def call(manager: Any, /, *args: Any, **kwargs: Any) -> Any:
-        entered = current().entered_by_name
+        entered = _entered_by_name.get()
         entered[:] = [other for other in entered if other is not manager]
         result = method(manager, *args, **kwargs)
         if enters and _is_librarys(manager):
@@ -59,24 +62,24 @@ class _Managed:
 
     def __init__(self, manager: Any) -> None:
         self._manager, self._handler = manager, Handler(None, True)
-        self._entered_before = len(current().entered_by_name)
+        self._entered_before = len(_entered_by_name.get())
 
     def __enter__(self) -> Any:
         entered = self._call("__enter__")
-        current().handlers.append(self._handler)
+        handlers.enclosing.get().append(self._handler)
         return entered
 
     def __exit__(self, kind: Any, error: Any, traceback: types.TracebackType | None) -> bool:
-        trace = current()
-        trace.handlers.remove(self._handler)
+        current()
+        handlers.enclosing.get().remove(self._handler)
         if kind is None or issubclass(kind, Exception):
             swallows = self._call("__exit__", kind, error, traceback)
-            return kind is not None and trace.operators.truth(swallows)
+            return kind is not None and expressions.known_truth(swallows)
         # The attempt is given up. The journal undoes what `__enter__` did, but for these.
-        while len(trace.entered_by_name) > self._entered_before:
-            trace.entered_by_name.pop().__exit__(kind, error, traceback)
+        while len(_entered_by_name.get()) > self._entered_before:
+            _entered_by_name.get().pop().__exit__(kind, error, traceback)
         return False
 
     def _call(self, name: str, *args: Any) -> Any:
         method = attributes.class_attribute(type(self._manager), name)
-        return callees.call(method, self._manager, *args)
+        return ops.call(method, self._manager, *args)

@@ -13,51 +13,27 @@ import tensorflow as tf
 from inscope._compat import tensors, tracking
 from inscope._context import MISSING, current, refuse
 from inscope._state import containers
-from inscope._tracing.containers import arrays, tensor_arrays
+from inscope._tracing.containers import arrays
+from inscope._tracing.core import ops
 from inscope._tracing.host import pure
 from inscope._tracing.libraries import crossing
 from inscope._tracing.reads import access
-from inscope._values import parts, scalars
-from inscope._values.runs import Marker
-from inscope._values.standins import LAYOUT, Deferred, Dynamic, Host, is_stand_in
+from inscope._values import parts, relaxation, scalars, tensor_values
+from inscope._values.standins import LAYOUT, Dynamic, HostValue
 
 
-class Shape(tuple[Any, ...]):
-    """The shape of a tensor whose sizes vary only because one trace serves many calls."""
-
-    def as_list(self) -> list[Any]:
-        return current().made(list(self))
-
-    @property
-    def rank(self) -> int:
-        return len(self)
-
-    ndims = rank
-
-    def is_fully_defined(self) -> bool:
-        return True
-
-
-def get(owner: Any, name: str) -> Any:
-    """The attribute, or MISSING if `owner` is none of the kinds that this module serves."""
+def of_container(owner: Any, name: str) -> Any:
+    """A tracking wrapper's methods are those of the plain container in it. Else MISSING."""
     cls = type(owner)
-    if is_stand_in(owner):
-        return _of_stand_in(owner, name)
-    if issubclass(cls, Marker):
-        owner.refuse_use()
-    if name in ("numpy", "shape", "get_shape") and parts.is_tensor_like(owner):
-        return _of_tensor(owner, name)
-    if cls is tf.TensorArray and name in tensor_arrays.WRITING_METHODS:
-        return functools.partial(tensor_arrays.call_writing_method, name, owner)
     if cls is tracking.TupleWrapper:
-        return current().operators.getattr(tracking.proxy_storage(owner), name)
-    if cls in containers.WRAPPERS:
-        storage = access.storage_of(owner)
-        base = next(b for b in type(storage).__mro__ if b not in containers.WRAPPERS)
-        if name in dir(base) and not name.startswith("__"):
-            return getattr(base, name).__get__(storage)
-        return crossing.run(getattr, owner, name)
-    return MISSING
+        return ops.get_attribute(tracking.proxy_storage(owner), name)
+    if cls not in containers.WRAPPERS:
+        return MISSING
+    storage = access.storage_of(owner)
+    base = next(b for b in type(storage).__mro__ if b not in containers.WRAPPERS)
+    if name in dir(base) and not name.startswith("__"):
+        return getattr(base, name).__get__(storage)
+    return crossing.run(getattr, owner, name)
 
 
 def of_library_object(owner: Any, name: str) -> Any:
@@ -79,16 +55,22 @@ def annotate(tensor: Any, name: str, value: Any) -> None:
     delattr(tensor, name) if value is MISSING else setattr(tensor, name, value)
 
 
-def _of_tensor(tensor: Any, name: str) -> Any:
+def of_tensor(tensor: Any, name: str) -> Any:
     if name == "numpy":
-        return MISSING if not _has_value(tensor) else types.MethodType(numpy_of, tensor)
+        return (
+            MISSING if not _has_value(tensor) else types.MethodType(tensor_values.numpy_of, tensor)
+        )
+    if name not in ("shape", "get_shape"):
+        return MISSING
     if not parts.is_symbolic(tensor) or tensor.shape.is_fully_defined():
         return MISSING
-    if not current().is_relaxed(tensor):
+    if not relaxation.is_relaxed(tensor):
         return MISSING
     if tensor.shape.rank is None:
         refuse("eager-only", "The rank of this tensor differs from one trip or call to the next.")
-    shape = Shape(size_of(tensor, axis) for axis in range(tensor.shape.rank))
+    shape = tensor_values.Shape(
+        tensor_values.size_of(tensor, axis) for axis in range(tensor.shape.rank)
+    )
     return shape if name == "shape" else types.MethodType(_itself, shape)
 
 
@@ -100,41 +82,19 @@ def _has_value(tensor: Any) -> bool:
     return not tensors.is_composite(tensor) or isinstance(tensor, tf.RaggedTensor)
 
 
-def size_of(tensor: Any, axis: int) -> Any:
-    known = None if tensor.shape.rank is None else tensor.shape[axis]
-    if known is not None:
-        return known
-    size = tf.shape(tensor)[axis]
-    current().mark_relaxed(size)
-    return Dynamic(size, int)
-
-
-def numpy_of(tensor: Any) -> Any:
-    if type(tensor) is not tf.RaggedTensor:
-        if isinstance(tensor, tf.Tensor) and not parts.is_symbolic(tensor):
-            return tensor.numpy()
-        tensor = tf.convert_to_tensor(tensor)
-    if tensor.shape.rank != 0 or tensor.dtype == tf.bfloat16:
-        return Deferred(eager_numpy, np.ndarray if tensor.shape.rank else None, (tensor,))
-    kind = bytes if tensor.dtype == tf.string else np.dtype(tensor.dtype.as_numpy_dtype).type
-    return Dynamic(tf.stop_gradient(tensor), kind)
-
-
-def eager_numpy(tensor: Any) -> Any:
-    return tensor.numpy()
-
-
-def _of_stand_in(owner: Any, name: str) -> Any:
+def of_stand_in(owner: Any, name: str) -> Any:
     if (
-        type(owner) is Host
+        type(owner) is HostValue
         and name in LAYOUT
         and isinstance(owner.example, (np.ndarray, np.generic))
     ):
         return getattr(owner.example, name)
-    if type(owner) is Deferred and owner.function is eager_numpy and name in ("shape", "ndim"):
-        shape = tuple(size_of(owner.args[0], axis) for axis in range(owner.args[0].shape.rank))
+    if tensor_values.is_numpy_form(owner) and name in ("shape", "ndim"):
+        shape = tuple(
+            tensor_values.size_of(owner.args[0], axis) for axis in range(owner.args[0].shape.rank)
+        )
         return shape if name == "shape" else len(shape)
-    kind = type(owner.example) if type(owner) is Host else owner.kind
+    kind = type(owner.example) if type(owner) is HostValue else owner.kind
     if name == "__class__" and kind is not None:
         return kind
     if kind is not None and not hasattr(kind, name):
@@ -150,12 +110,12 @@ def _method_named(name: str) -> Any:
         return getattr(owner, name)(*args, **kwargs)
 
     def method(owner: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if name in arrays.CHANGING_METHODS and type(owner) is Host and arrays.is_array(owner):
+        if name in arrays.CHANGING_METHODS and type(owner) is HostValue and arrays.is_array(owner):
             return arrays.change(owner, functools.partial(apply, **kwargs), *args)
         if name in (*arrays.CHANGING_METHODS, "tofile", "dump") or "out" in kwargs:
             refuse("unknown-call", f"`{name}` changes a value that comes from a tensor.")
-        if name == "item" and type(owner) is Deferred and owner.function is eager_numpy:
-            return pure.number_of(owner.args[0], None)
+        if name == "item" and tensor_values.is_numpy_form(owner):
+            return tensor_values.number_of(owner.args[0], None)
         if name == "item" and type(owner) is Dynamic:
             kind = type(scalars.sample_of(owner).item())
             return Dynamic(scalars.exact_tensor(owner, kind), kind)

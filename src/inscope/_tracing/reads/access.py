@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
+import collections
 import threading
 import types
+from collections.abc import Hashable
 from typing import Any
 
 from inscope._compat import graphs
-from inscope._context import MISSING, Node, current, refuse
+from inscope._context import MISSING, Node, TraceLocal, current, refuse
 from inscope._state import containers, origins
 from inscope._state.slots import Cell, Content, Item, Member, Slot
 from inscope._tracing.reads import lifting
+from inscope._values import copying
+from inscope.errors import Site
 
 _UNMARKED_IS_NEW = (*containers.BASES, types.CellType)
+read_sites: TraceLocal[dict[Hashable, tuple[Node, Site | None]]] = TraceLocal(dict)
+"""By a slot's identity, the node that reads it, and where the program first does."""
+write_sites: TraceLocal[dict[Hashable, tuple[str, Site | None]]] = TraceLocal(dict)
+"""By an old slot's identity, its label, and where the program first writes it."""
+write_counts: TraceLocal[collections.Counter[int]] = TraceLocal(collections.Counter)
+"""By the id of their owner."""
+wrappers: TraceLocal[dict[int, Any]] = TraceLocal(dict)
+"""The tracking wrapper around each plain container that has one."""
 
 
 def owner_node(owner: Any) -> Node | None:
@@ -34,7 +46,7 @@ def read(slot: Slot, key: Any = MISSING) -> Any:
     if node.example is not raw:
         return raw  # Set-up code has changed it since, so this trace is used only once.
     if node.lifted is None:
-        trace.read_sites[slot.identity] = (node, trace.site())
+        read_sites.get()[slot.identity] = (node, trace.site())
     return lifting.lift_child(node, owner, slot.key)
 
 
@@ -51,6 +63,12 @@ def read_module(module: types.ModuleType, name: str) -> Any:
     return read(Item(attributes_of(module), name))
 
 
+def note_read(container: Any, node: Node) -> None:
+    identity = Content(container).identity
+    if identity not in read_sites.get():
+        read_sites.get()[identity] = (node, current().site())
+
+
 def _raw(kind: type[Slot], owner: Any, key: Any) -> Any:
     return kind(owner, key).get()
 
@@ -62,14 +80,14 @@ def write(slot: Slot, value: Any) -> None:
 
 def prepare_write(slot: Slot) -> None:
     trace, owner = current(), slot.owner
-    if id(owner) in trace.copies:
+    if id(owner) in copying.frozen.get():
         refuse("aliasing", "This changes an item that is held in a list of run-time length.")
-    trace.write_counts[id(owner)] += 1
+    write_counts.get()[id(owner)] += 1
     graph = graphs.default_graph()
     if graph is not trace.journal.region.graph and trace.journal.birth_graph(owner) is not graph:
         refuse("foreign-graph", f"`{label_of(slot)}` is written in a graph that a library runs.")
-    if owner_node(owner) is not None and slot.identity not in trace.write_sites:
-        trace.write_sites[slot.identity] = label_of(slot), trace.site()
+    if owner_node(owner) is not None and slot.identity not in write_sites.get():
+        write_sites.get()[slot.identity] = label_of(slot), trace.site()
 
 
 def label_of(slot: Slot) -> str:
@@ -90,8 +108,8 @@ def attributes_of(owner: Any) -> dict[str, Any]:
     node = owner_node(owner)
     if node is None:
         trace.journal.inherit_birth(namespace, owner)
-        if id(owner) in trace.copies:
-            trace.copies.add(id(namespace))
+        if id(owner) in copying.frozen.get():
+            copying.frozen.get().add(id(namespace))
     elif not trace.library.is_replica_local(owner):
         plain = origins.lookup(type(owner), "__getattribute__") is base.__getattribute__
         template = "{0}.__dict__" if plain else "{1}.__getattribute__({0}, '__dict__')"
@@ -115,8 +133,8 @@ def storage_of(container: Any) -> Any:
     if wrapper is None:
         return container
     storage = wrapper.storage(container)
-    if id(storage) not in trace.wrappers:
-        trace.wrappers[id(storage)] = container
+    if id(storage) not in wrappers.get():
+        wrappers.get()[id(storage)] = container
         node = trace.paths.find(container)
         if node is not None and storage is not container:
             inner = trace.paths.call(wrapper.storage, node, label=node.label)

@@ -14,10 +14,10 @@ from inscope._compat import tensors, tracking
 from inscope._compat.execution import to_eager
 from inscope._context import MISSING, PLAIN, Node, current
 from inscope._state import containers, origins
-from inscope._tracing.containers import arrays
-from inscope._tracing.reads import old_runs, tensor_inputs
+from inscope._tracing.core import ops
+from inscope._tracing.reads import boxes, old_runs, tensor_inputs
 from inscope._values import parts
-from inscope._values.standins import Host, pin, same_value
+from inscope._values.standins import HostValue, pin, same_value
 
 _SCALARS = (int, float, complex, str, bytes)
 _BY_VALUE = (range, frozenset, tf.TensorShape, tf.TypeSpec, np.dtype)
@@ -29,7 +29,7 @@ _BULK = 32
 def pin_lifted(value: Any) -> None:
     """Ties the trace to the old value behind a stand-in, which some code has read raw."""
     trace = current()
-    if type(value) is Host:
+    if type(value) is HostValue:
         value.concrete()
     elif id(value) in trace.stand_ins:
         node = trace.stand_ins[id(value)][1]
@@ -68,8 +68,10 @@ def _lift(node: Node) -> Any:
         return value
     if cls in _SCALARS or issubclass(cls, np.generic):
         return _scalar(node)
+    if node.is_argument and issubclass(cls, np.ndarray):
+        return _argument_array(node)
     if cls is np.ndarray:
-        return _argument_array(node) if node.is_argument else arrays.box(node)
+        return boxes.of_array(node)
     if (lifted := tensor_inputs.lift(node)) is not None:
         return stands_for(lifted, node)
     if cls in PLAIN or issubclass(cls, _BY_VALUE):
@@ -125,7 +127,7 @@ def _scalar(node: Node) -> Any:
     enough = 5 if node.is_argument or type(value) in (str, bytes) else 2
     if not trace.memory.exact and trace.memory.history.varies(node.key, repr(value), enough):
         trace.is_approximate = True
-        return Host(node)
+        return HostValue(node)
     pin(node)
     return value
 
@@ -195,7 +197,7 @@ def _method(node: Node) -> Any:
         return value
     lift_attribute(node, "__name__")
     owner = lift_attribute(node, "__self__")
-    return value if owner is value.__self__ else current().operators.getattr(owner, value.__name__)
+    return value if owner is value.__self__ else ops.get_attribute(owner, value.__name__)
 
 
 def is_data(value: Any) -> bool:

@@ -7,11 +7,14 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._context import Node, current
+from inscope._context import Node, TraceLocal, current
 from inscope._state.slots import Content, sequence_base
-from inscope._tracing.containers import sequences
-from inscope._tracing.reads import lifting, old_runs
-from inscope._values.runs import Growth, Prefix, Run
+from inscope._tracing.reads import access, lifting, old_runs
+from inscope._values import lattice
+from inscope._values.runs import Growth, ItemRun, Prefix
+
+known: TraceLocal[dict[int, OldItems]] = TraceLocal(dict)
+"""By the id of their container."""
 
 
 class OldItems:
@@ -26,9 +29,9 @@ class OldItems:
     def of(container: Any) -> OldItems | None:
         trace = current()
         node = trace.paths.find(container)
-        if node is not None and id(container) not in trace.old_items:
-            trace.old_items[id(container)] = OldItems(node, Content(container).get())
-        return trace.old_items.get(id(container))
+        if node is not None and id(container) not in known.get():
+            known.get()[id(container)] = OldItems(node, Content(container).get())
+        return known.get().get(id(container))
 
     def length_node(self) -> Node:
         label = f"len({self.node.label})"
@@ -71,15 +74,15 @@ class OldItems:
         if kept is not None:
             if not self.open():
                 return ()
-            run = sequences.as_run(self.open())
+            run = lattice.as_run(self.open())
             count = tf.where(kept, run.count, 0)
-            return (Run.empty(run.item, False, None).extended(count, run.get, Growth()),)
+            return (ItemRun.empty(run.item, False, None).extended(count, run.get, Growth()),)
         if self.entries is None:
             self.entries = self._read_all()
         return self.entries
 
     def _note_read(self) -> None:
-        current().note_read(self.node.example, self.node)
+        access.note_read(self.node.example, self.node)
 
     def _read_all(self) -> tuple[Any, ...]:
         trace = current()

@@ -10,16 +10,18 @@ import tensorflow as tf
 
 from inscope._compat import execution, graphs, tensors
 from inscope._compat.execution import EagerTensor, to_eager
-from inscope._context import Node, current
+from inscope._context import Node, TraceLocal, current
 from inscope._state.slots import Content
-from inscope._values import forms, parts, scalars
+from inscope._values import forms, parts, relaxation, scalars
 from inscope._values.lattice import Describer, join
-from inscope._values.runs import Run
+from inscope._values.runs import ItemRun
 
 LENGTHS_BEFORE_LIFTING = 4
+lifted: TraceLocal[list[tuple[Node, forms.Form]]] = TraceLocal(list)
+"""The old lists that have entered the graph as runs, with the form of their items."""
 
 
-def lift_if_varying(node: Node, items: Sequence[Any]) -> Run | None:
+def lift_if_varying(node: Node, items: Sequence[Any]) -> ItemRun | None:
     trace = current()
     varies = trace.memory.history.varies(("length", node.key), len(items), LENGTHS_BEFORE_LIFTING)
     if not varies or trace.memory.exact or graphs.in_xla():
@@ -28,7 +30,7 @@ def lift_if_varying(node: Node, items: Sequence[Any]) -> Run | None:
     return None if form is None or not form.specs() else _as_run(node, items, form)
 
 
-def lift_to_hold(node: Node, items: Sequence[Any], values: Sequence[Any]) -> Run | None:
+def lift_to_hold(node: Node, items: Sequence[Any], values: Sequence[Any]) -> ItemRun | None:
     """The items as a run into which `values` fit, if copies of them are as good as they are."""
     if current().memory.exact or graphs.in_xla():
         return None
@@ -52,7 +54,7 @@ def _common_form(items: Sequence[Any], depth: int) -> forms.Form | None:
         return _tensor_form(items)
     if len(kinds) != 1 or not depth:
         return None
-    if kind := scalars.kind_of(items[0]):
+    if kind := scalars.type_of(items[0]):
         return forms.Number(kind)
     try:
         taken = parts.parts_of(items[0])
@@ -83,10 +85,10 @@ def _columns(items: Sequence[Any], recipe: Any, width: int) -> list[Any]:
     return list(zip(*(each[1] for each in taken if each), strict=True))
 
 
-def _as_run(node: Node, items: Sequence[Any], form: forms.Form) -> Run:
+def _as_run(node: Node, items: Sequence[Any], form: forms.Form) -> ItemRun:
     trace, label = current(), node.label
     trace.is_approximate = True
-    trace.old_runs.append((node, form))
+    lifted.get().append((node, form))
     example = _packed(items, form)
     packed = trace.paths.node("{0}({1}, {2})", _packed, node, form, example=example, label=label)
 
@@ -108,8 +110,8 @@ def _as_run(node: Node, items: Sequence[Any], form: forms.Form) -> Run:
                 whole, sizes = feed(column, 0, spec.shape), feed(column, 1, [None])
                 lists.append(tensors.split_into_list(whole, spec.shape, sizes))
         count = tensors.list_length(lists[0])
-    trace.mark_relaxed(count)
-    return Run(form, count, lists)
+    relaxation.mark(count)
+    return ItemRun(form, count, lists)
 
 
 def originals(items: Sequence[Any], form: forms.Form) -> dict[int, Any]:

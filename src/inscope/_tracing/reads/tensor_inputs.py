@@ -9,16 +9,17 @@ import tensorflow as tf
 
 from inscope._compat import graphs, tensors
 from inscope._compat.execution import EagerTensor
-from inscope._context import Node, current
-from inscope._tracing.containers import tensor_arrays
-from inscope._tracing.libraries import crossing
-from inscope._tracing.reads import lifting
-from inscope._values import scalars
+from inscope._context import Node, TraceLocal, current
+from inscope._tracing.core import retries
+from inscope._tracing.reads import boxes, lifting
+from inscope._values import relaxation, scalars
 from inscope._values.forms import common_spec
 from inscope._values.standins import pin
 
 _SHAPES_BEFORE_RELAXING = 3
 _MOST_SIZES = 16
+watched: TraceLocal[set[int]] = TraceLocal(set)
+"""The ids of the tensors that a tape inside the function watches."""
 
 
 def lift(node: Node) -> Any:
@@ -29,7 +30,7 @@ def lift(node: Node) -> Any:
     if not (tensors.is_array(value) or tensors.is_composite(value)):
         return None
     with graphs.at_top_of(current().graph):
-        return tensor_arrays.lift(node) if tensors.is_array(value) else _composite(node)
+        return boxes.of_tensor_array(node) if tensors.is_array(value) else _composite(node)
 
 
 def _tensor(node: Node) -> Any:
@@ -43,15 +44,16 @@ def _tensor(node: Node) -> Any:
     scalars.guard_dtype(node)
     may_be_shape = _may_be_a_shape(node)
     if may_be_shape and trace.memory.fixes_shapes:
-        pin(_value_of(node))
+        pin(value_of(node))
         with graphs.at_top_of(trace.graph):
             return tf.constant(example.numpy())
     spec = _spec_for(node, tf.TensorSpec(example.shape, example.dtype))
     scalars.guard_shape(node, spec.shape)
     tensor = trace.feed(node, spec.shape)
     if may_be_shape or not (node.is_argument or spec.shape.is_fully_defined()):
-        trace.mark_relaxed(tensor)
-    trace.may_feed_shapes |= may_be_shape
+        relaxation.mark(tensor)
+    if may_be_shape:
+        retries.may_feed_shapes.set(True)
     if tensors.mask_of(example) is not None:
         tensors.set_mask(
             tensor, lifting.lift(trace.paths.call(tensors.mask_of, node, label="a mask"))
@@ -66,16 +68,8 @@ def _may_be_a_shape(node: Node) -> bool:
     return not node.is_argument and tensor.dtype.is_integer and is_small
 
 
-def _value_of(node: Node) -> Node:
+def value_of(node: Node) -> Node:
     return current().paths.call(EagerTensor.numpy, node, label=node.label)
-
-
-def static_value(function: Any, /, tensor: Any, *args: Any, **kwargs: Any) -> Any:
-    """`tf.get_static_value`, which knows a captured tensor although we feed it."""
-    node = current().node_of(tensor)
-    if node is None or node.is_argument or type(node.example) is not EagerTensor:
-        return crossing.call(function, tensor, *args, **kwargs)
-    return lifting.lift(_value_of(node))
 
 
 def _spec_for(node: Node, actual: Any) -> Any:
@@ -83,7 +77,7 @@ def _spec_for(node: Node, actual: Any) -> Any:
     trace = current()
     if isinstance(node.spec, tf.TypeSpec):
         return node.spec
-    if trace.memory.exact or (node.is_argument and not trace.relaxes_arguments):
+    if trace.memory.exact or (node.is_argument and not trace.memory.relaxes_arguments):
         return actual
     enough = 2 if node.is_argument else _SHAPES_BEFORE_RELAXING
     seen = trace.memory.history.values(("spec", node.key), actual, enough)

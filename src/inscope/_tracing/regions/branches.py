@@ -5,25 +5,29 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import types
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from inscope._compat import graphs
-from inscope._context import MISSING, PLAIN, current, refuse
+from inscope._context import MISSING, PLAIN, TraceLocal, current, refuse
 from inscope._state.journal import Region
 from inscope._state.slots import Slot
-from inscope._tracing.core import exits
+from inscope._tracing.core import exits, switch
 from inscope._tracing.core.trace import Unreachable
 from inscope._tracing.regions import carrying
-from inscope._values import choices, parts, scalars
+from inscope._values import checks, choices, copying, parts, scalars
 from inscope._values.forms import Form, Union, with_tails
 from inscope._values.lattice import Describer, Shared, join_all
-from inscope._values.standins import Choice, Dynamic, Host, Poison
+from inscope._values.standins import Choice, Dynamic, HostValue, Poison
 
 RECURSION_LIMIT = 16
 _RESULT = "result"
+_open_arms: TraceLocal[list[types.CodeType | None]] = TraceLocal(list)
+_merged: TraceLocal[dict[Hashable, tuple[Any, ...]]] = TraceLocal(dict)
+"""The one tensor that stands for each choice among tensors."""
 
 
 @dataclasses.dataclass(eq=False)
@@ -146,15 +150,15 @@ class Fork:
 
 @contextlib.contextmanager
 def _counted(run: Any) -> Iterator[None]:
-    trace, code = current(), getattr(run, "__code__", None)
-    is_programs = code is not None and trace.library.is_rewritten(code)
-    if is_programs and sum(other is code for other in trace.open_branches) >= RECURSION_LIMIT:
+    _trace, code = current(), getattr(run, "__code__", None)
+    is_programs = code is not None and switch.is_rewritten(code)
+    if is_programs and sum(other is code for other in _open_arms.get()) >= RECURSION_LIMIT:
         refuse("recursion", f"This tensor branch is inside itself {RECURSION_LIMIT} times.")
-    trace.open_branches.append(code)
+    _open_arms.get().append(code)
     try:
         yield
     finally:
-        trace.open_branches.pop()
+        _open_arms.get().pop()
 
 
 def _settle_errors(arms: Sequence[Arm], avoids: Callable[[int], Any]) -> None:
@@ -162,7 +166,7 @@ def _settle_errors(arms: Sequence[Arm], avoids: Callable[[int], Any]) -> None:
     for index, arm in enumerate(arms):
         if isinstance(arm.error, Exception):
             reason = f"This raises {type(arm.error).__name__} for some tensor values."
-            current().check(avoids(index), reason, type(arm.error))
+            checks.require(avoids(index), reason, type(arm.error))
     live = [arm for arm in arms if arm.error is None]
     if not live:
         errors = [arm.error for arm in arms if isinstance(arm.error, Exception)]
@@ -206,7 +210,7 @@ def split(choice: Choice, use: Callable[[Any], Any], scope: Any = None) -> Any:
 
 def _is_placeholder(value: Any) -> bool:
     is_empty = type(value) in (list, tuple, dict) and not value
-    return is_empty or value is MISSING or type(value) in (*PLAIN, Dynamic, Host)
+    return is_empty or value is MISSING or type(value) in (*PLAIN, Dynamic, HostValue)
 
 
 def present(value: Any, on_missing: Callable[[], Any], may_fail: bool = True) -> Any:
@@ -245,9 +249,9 @@ def resolve(value: Any) -> Any:
 
 def _merged_once(choice: Choice) -> Any:
     """A tape must see the same tensor at each use."""
-    trace, graph = current(), graphs.default_graph()
+    _trace, graph = current(), graphs.default_graph()
     key = (id(choice.tag), *map(id, choice.options.values()))
-    known, result, _, last_op = trace.merged.get(key, (None, None, None, 0))
+    known, result, _, last_op = _merged.get().get(key, (None, None, None, 0))
     has_variable = any(
         parts.is_dense(o) and not parts.is_tensor(o) for o in choice.options.values()
     )
@@ -257,12 +261,12 @@ def _merged_once(choice: Choice) -> Any:
         read = choices.mapped(choice, lambda o: tf.convert_to_tensor(o) if parts.is_dense(o) else o)
         result = merged(read, copy_objects=False) if type(read) is Choice else read
         result = choice if type(result) is Choice else result
-        trace.merged[key] = graph, result, choice, len(graph.get_operations())
+        _merged.get()[key] = graph, result, choice, len(graph.get_operations())
     return result
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) is Dynamic or scalars.kind_of(value) not in (None, str, bytes)
+    return type(value) is Dynamic or scalars.type_of(value) not in (None, str, bytes)
 
 
 def merged(choice: Choice, copy_objects: bool = True) -> Any:
@@ -278,7 +282,7 @@ def merged(choice: Choice, copy_objects: bool = True) -> Any:
     candidates = (dict(zip(choice.options, column, strict=True)) for column in columns)
     with current().selecting():
         leaves = [choices.pick(choice.tag, column) for column in candidates]
-    with current().building_copies():
+    with copying.is_building.holding(True):
         return form.build(iter(leaves))
 
 

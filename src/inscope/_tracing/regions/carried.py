@@ -15,7 +15,7 @@ from inscope._state.journal import Region
 from inscope._state.slots import Cell, Slot
 from inscope._tracing.reads import access
 from inscope._tracing.regions import carrying
-from inscope._values import choices, parts
+from inscope._values import choices, copying, parts
 from inscope._values.forms import Form, Items, Repeated, Union, children_of, with_tails
 from inscope._values.lattice import Describer, Shared, join, loosened
 from inscope._values.runs import Growth, growth_of
@@ -73,7 +73,7 @@ class Carried:
             if not is_local:
                 refuse("aliasing", f"`{label}` holds a {kind} that is also stored elsewhere.")
             if taken := parts.parts_of(shared.value):
-                current().shared_recipes.append(taken[0])
+                copying.shared_recipes.get().append(taken[0])
         self.is_copy = True
         try:
             return dataclasses.replace(describe, seen=set())(value)
@@ -89,7 +89,7 @@ class Carried:
         with contextlib.suppress(Shared):
             by_value = join(describe(self.initial), last)
             if describe.seen and not _has_union(by_value) and not self.form.specs():
-                trace.copies |= describe.seen
+                copying.frozen.get().update(describe.seen)
                 self.is_copy = trace.is_approximate = True
                 return by_value
         return form
@@ -121,7 +121,7 @@ class Carried:
         return value
 
     def _build(self, form: Form, leaves: Iterator[Any]) -> Any:
-        with current().building_copies() if self.is_copy else contextlib.nullcontext():
+        with copying.is_building.holding(True) if self.is_copy else contextlib.nullcontext():
             return form.build(leaves)
 
     def _total_growth(self, trips: Any) -> Growth:

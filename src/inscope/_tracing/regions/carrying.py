@@ -7,12 +7,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from inscope._compat import graphs, tensors
-from inscope._context import current
+from inscope._context import TraceLocal, current
+from inscope._rewrite.operators import Scope
 from inscope._state import containers
 from inscope._state.journal import Region
 from inscope._state.slots import Cell, Content, Entries, Slot
-from inscope._tracing.containers import sequences, tensor_arrays
-from inscope._tracing.reads import access
+from inscope._tracing.core import ops
+from inscope._tracing.reads import access, boxes
+
+consumer_scopes: TraceLocal[tuple[Scope, ...]] = TraceLocal(tuple)
+"""The scopes of the `for` loops whose generators are being driven."""
 
 
 @contextlib.contextmanager
@@ -21,7 +25,7 @@ def region(scope: Any = None) -> Iterator[Region]:
     journal = current().journal
     opened = journal.open(graphs.default_graph())
     try:
-        for each in filter(None, (scope, *current().consumer_scopes)):
+        for each in filter(None, (scope, *consumer_scopes.get())):
             # A block binds its locals with no operator, so all that it may bind are recorded now.
             live, dead = map(cells_of, each)
             opened.dead |= {cell.identity for cell in dead}
@@ -42,10 +46,10 @@ def cells_of(thunk: Any) -> list[Cell]:
 def value_of(slot: Slot) -> Any:
     """What a slot holds where a region leaves it alone. That is no read by the program."""
     if type(slot) is Content:
-        return Entries(sequences.stored_entries(slot.owner))
-    if type(slot) is tensor_arrays.Flow:
+        return Entries(ops.kind_of(slot.owner).carried_entries(slot.owner))
+    if type(slot) is boxes.Flow:
         return slot.get()
-    sites = current().read_sites
+    sites = access.read_sites.get()
     was_read = slot.identity in sites
     value = access.read(slot)
     if not was_read:
@@ -55,12 +59,13 @@ def value_of(slot: Slot) -> Any:
 
 def store(slot: Slot, value: Any) -> None:
     """Puts a carried value in its slot. That is no write by the program."""
-    fitted = sequences.fitted(slot.owner, value) if type(slot) is Content else value
-    current().journal.write(slot, fitted)
+    if type(slot) is Content:
+        value = ops.kind_of(slot.owner).fitted(slot.owner, value)
+    current().journal.write(slot, value)
 
 
 def slots_of(value: Any) -> list[Slot]:
     if tensors.is_array(value):
-        return [tensor_arrays.Flow(value)]
+        return [boxes.Flow(value)]
     recipe, _ = containers.take_apart(value)  # type: ignore[misc]
     return recipe.slots_of(value)

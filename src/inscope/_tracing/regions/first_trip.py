@@ -15,10 +15,11 @@ from inscope._context import PLAIN, current, refuse
 from inscope._state import origins
 from inscope._state.journal import Region
 from inscope._state.slots import Slot
+from inscope._tracing.core import registers
 from inscope._tracing.regions import carrying
 from inscope._values import parts
-from inscope._values.runs import Run
-from inscope._values.standins import Choice, Dynamic, Host
+from inscope._values.runs import ItemRun
+from inscope._values.standins import Choice, Dynamic, HostValue
 
 _MOST_ATTEMPTS = 4
 """More than one, since a later attempt may reach a layer or an optimizer that the first did not."""
@@ -60,9 +61,9 @@ class NewVariables:
 
     def _outline(self, changes: list[tuple[Slot, Any]], body: Region) -> Hashable:
         stored, outliner = {slot.identity for slot, _ in self.stores}, _Outliner()
-        for stamps in current().key_stamps.values():
+        for annex in registers.all_annexes():
             # Storing it in a dict also notes its place among the keys.
-            stored |= {each.identity for each in (stamps.counter, *stamps.by_key.values())}
+            stored |= {register.identity for register in annex.registers()}
         effects = outliner.read(body.graph)
         kept = (change for change in changes if change[0].identity not in stored)
         return effects, frozenset((slot.identity, outliner.of(value)) for slot, value in kept)
@@ -114,13 +115,13 @@ class _Outliner:
     def of(self, value: Any, depth: int = 6) -> Hashable:
         if type(value) in PLAIN:
             return repr(value)
-        if type(value) is Host:
+        if type(value) is HostValue:
             return value.node.key
         if type(value) is Dynamic:
             return self.of(value.tensor)
         if type(value) is Choice:
             return self._all((value.tag, *value.options.values()))
-        if type(value) is Run:
+        if type(value) is ItemRun:
             return self._all((value.count, *value.lists))
         if isinstance(value, (list, tuple, dict)) and depth:
             items = value.values() if isinstance(value, dict) else value

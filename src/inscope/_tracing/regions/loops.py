@@ -9,22 +9,19 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import graphs
-from inscope._context import Abort, current, refuse
+from inscope._context import Abort, TraceLocal, current, refuse
 from inscope._state.journal import Region
 from inscope._state.slots import Cell, Slot
-from inscope._tracing.core import exits
-from inscope._tracing.reads import access
-from inscope._tracing.regions import carrying
+from inscope._tracing.core import exits, retries
+from inscope._tracing.reads import access, tensor_inputs
+from inscope._tracing.regions import carrying, variables
 from inscope._tracing.regions.carried import Carried
 from inscope._tracing.regions.first_trip import NewVariables
 from inscope._values import parts
 from inscope._values.lattice import Describer
 
-_MOST_ATTEMPTS = 24
-
-
-class _Retry(BaseException):
-    """Throws out of TensorFlow's `while_loop`, which has then built nothing."""
+enclosing: TraceLocal[list[Loop]] = TraceLocal(list)
+"""The tensor loops whose bodies are being traced, outermost first."""
 
 
 class TestWrites(BaseException):
@@ -82,11 +79,11 @@ class Loop:
 
     def run(self) -> Sequence[Any]:
         trace = current()
-        explorer = next((loop for loop in trace.loops if loop.is_exploring), None)
-        for _ in range(_MOST_ATTEMPTS):
+        explorer = next((loop for loop in enclosing.get() if loop.is_exploring), None)
+        for _ in range(retries.MOST_BODY_ATTEMPTS):
             try:
                 return self._attempt()
-            except _Retry:
+            except retries.BodyChanged:
                 self.new_variables.store()
             except (Abort, Exception):
                 if not self.is_doomed:
@@ -104,11 +101,11 @@ class Loop:
         return [spec for item in self.carried.values() for spec in item.form.specs()]
 
     def _attempt(self) -> Sequence[Any]:
-        trace, trips = current(), self.trips()
+        _trace, trips = current(), self.trips()
         leaves = [leaf for item in self.carried.values() for leaf in item.entering(trips)]
         own_shapes = self.own_shapes or tf.nest.map_structure(lambda _: None, self.own)
         options = {"maximum_iterations": trips.most if graphs.in_xla() else None, **self.options}
-        trace.loops.append(self)
+        enclosing.get().append(self)
         try:
             output = graphs.stock_while_loop(
                 self._condition,
@@ -118,7 +115,7 @@ class Loop:
                 **options,
             )
         finally:
-            trace.loops.remove(self)
+            enclosing.get().remove(self)
         exits.after_regions([self.body])
         self._finish(output[len(self.own) :])
         return output[: len(self.own)]  # type: ignore[no-any-return]
@@ -145,7 +142,7 @@ class Loop:
 
     def _body(self, *arguments: Any) -> list[Any]:
         trace = current()
-        variables = trace.variables_made
+        made_before = variables.made.get()
         with carrying.region(self.scope) as self.body:
             own = self._enter_trip(arguments)
             entered = [(item.initial, item.slot.get()) for item in self.carried.values()]
@@ -153,12 +150,12 @@ class Loop:
             changes: dict[Hashable, Any] = {
                 slot.identity: (slot, value) for slot, value in self.body.changes()
             }
-            if trace.variables_made > variables:
+            if variables.made.get() > made_before:
                 self.new_variables.keep(list(changes.values()), self.body)
-                raise _Retry
+                raise retries.BodyChanged
             self.new_variables.check(list(changes.values()), self.body)
         if self._widen(changes) or self.is_doomed:
-            raise _Retry
+            raise retries.BodyChanged
         if not (self.own or self.is_peeled) and _watches_an_alias(entered, self.body.graph):
             raise FirstTripDiffers
         with trace.journal.revisit(self.body):
@@ -181,7 +178,7 @@ class Loop:
 
 
 def _watches_an_alias(entered: list[tuple[Any, Any]], graph: Any) -> bool:
-    watched = current().watched_inputs
+    watched = tensor_inputs.watched.get()
     first_values = [initial for initial, _ in entered] + list(graph.external_captures)
     return any(
         id(value) in watched and sum(other is initial for other in first_values) > 1

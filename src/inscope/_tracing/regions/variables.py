@@ -7,8 +7,11 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import graphs
-from inscope._context import current, refuse, thread
+from inscope._context import TraceLocal, current, refuse, thread
 from inscope._values import parts
+
+made: TraceLocal[int] = TraceLocal(int)
+"""How many variables the trace has made."""
 
 
 def create(next_creator: Any, **options: Any) -> Any:
@@ -16,7 +19,7 @@ def create(next_creator: Any, **options: Any) -> Any:
     if options.get("experimental_enable_variable_lifting") is False or trace is None:
         return next_creator(**options)
     trace.is_cacheable = False
-    trace.variables_made += 1
+    made.set(made.get() + 1)
     if tf.executing_eagerly():
         return next_creator(**options)
     initial = _initial_value(options)
