@@ -32,13 +32,18 @@ def add_commands(subparsers: Any) -> None:
     )
     _add_model_arguments(upgrade)
     upgrade.add_argument("out", metavar="OUT", help="the folder to write")
-    upgrade.add_argument("--force", action="store_true", help="replace OUT if it exists")
+    upgrade.add_argument("--force", action="store_true", help="replace a SavedModel that is in OUT")
+    upgrade.add_argument(
+        "--sample", metavar="FILE.npz", help="inputs to compare on, as arrays named after them"
+    )
     upgrade.set_defaults(handler=_upgrade)
 
 
 def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model", metavar="MODEL", help="a SavedModel, Hub module, frozen GraphDef or checkpoint"
+        "model",
+        metavar="MODEL",
+        help="a SavedModel, Hub module, frozen GraphDef or checkpoint, or an archive of one",
     )
     parser.add_argument("--tags", help="which graph to use, such as serve or serve,gpu")
     for role in ("input", "output"):
@@ -95,16 +100,15 @@ def _upgrade(options: argparse.Namespace) -> int:
     _import_tensorflow_quietly()
     from inscope._tf1.upgrade import upgrade
 
-    verdicts = upgrade(
+    report = upgrade(
         options.model,
         options.out,
         tags=options.tags,
         inputs=_names(options.inputs),
         outputs=_names(options.outputs),
+        sample=options.sample,
         force=options.force,
         progress=lambda message: print(message, file=sys.stderr, flush=True),
     )
-    for key, verdict in verdicts.items():
-        print(f"{key}: {verdict}")
-    print(f"wrote {options.out}")
+    print(*report, f"wrote {options.out}", sep="\n")
     return 0

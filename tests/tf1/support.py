@@ -54,6 +54,36 @@ def write_graph(path, graph):
     return path
 
 
+def save_run(folder, steps, name="model.ckpt", graphs=None, **saver_options):
+    """Checkpoints of `y = x * w`, with w equal to the step. Those in `graphs` get a .meta file."""
+    folder.mkdir(exist_ok=True)
+    with v1_graph(), v1.Session() as session:
+        w = v1.Variable(0.0, name="w", use_resource=False)
+        tf.multiply(v1.placeholder(tf.float32, [], name="x"), w, name="y")
+        saver = v1.train.Saver(max_to_keep=None, **saver_options)
+        for step in steps:
+            session.run(w.assign(step))
+            with_graph = graphs is None or step in graphs
+            saver.save(session, str(folder / name), step, write_meta_graph=with_graph)
+    return folder
+
+
+def save_gain(folder, gain):
+    """A SavedModel of `y = x * gain`."""
+    with v1_graph():
+        x = v1.placeholder(tf.float32, [], name="x")
+        y = tf.multiply(x, v1.Variable(float(gain), name="w", use_resource=False), name="y")
+        return export(folder, {"x": x}, {"y": y})
+
+
+def gain_of(model):
+    return float(model.signatures["serving_default"](x=tf.constant(1.0))["y"])
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
 def loss_of(outputs):
     smooth = [y for _, y in sorted(outputs.items()) if y.dtype.is_floating]
     return sum(tf.reduce_sum(tf.sin(y)) for y in smooth)

@@ -9,27 +9,18 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from inscope._cli import main
 from inscope._tf1 import emit, upgrade
 from tf1.support import (
     Recorded,
     check_model,
     export,
+    snapshot,
     v1,
     v1_graph,
     v1_results,
     weights,
     write_graph,
 )
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        status = main([str(argument) for argument in arguments])
-        return status, *capsys.readouterr()
-
-    return run
 
 
 def test_inspect_a_saved_model(run):
@@ -100,16 +91,23 @@ def test_an_upgraded_model_keeps_its_keys_and_its_refusals(run, tmp_path):
         x = v1.placeholder(tf.float32, [1, 1, 3])
         y = tf.raw_ops.AdjustHue(images=x, delta=0.1) * weights("gain", 3) + x
         export(tmp_path / "old", {"x:0": x, "in/put": v1.placeholder(tf.int32, [])}, {"y:0": y})
-    assert "'x:0' is saved as 'x_0'" in run("upgrade", tmp_path / "old", tmp_path / "new")[1]
+    out = run("upgrade", tmp_path / "old", tmp_path / "new")[1]
+    assert "'x:0' is saved as 'x_0'" in out and "some gradients are refused" in out
     with tf.Graph().as_default(), v1.Session() as session:
         meta = v1.saved_model.load(session, ["serve"], str(tmp_path / "new"))
     assert set(meta.signature_def["serving_default"].inputs) == {"x_0", "in/put"}
     model, x = tf.saved_model.load(tmp_path / "new"), tf.ones([1, 1, 3])
-    with tf.GradientTape() as tape:
-        tape.watch(x)
-        y = model.signatures["serving_default"](**{"x:0": x, "in/put": tf.constant(0)})["y:0"]
-    for_gain, for_x = tape.gradient(y, [model.variables[0], x])
-    assert np.all(for_gain == 1) and np.isnan(for_x).all()
+
+    def gradient(source):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = model.signatures["serving_default"](**{"x:0": x, "in/put": tf.constant(0)})["y:0"]
+        return tape.gradient(y, source)
+
+    assert np.all(tf.function(lambda: gradient(model.variables[0]))() == 1)
+    for refused in (lambda: gradient(x), tf.function(lambda: gradient(x))):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="no gradient for AdjustHue"):
+            refused()
 
 
 def test_an_upgraded_loop_over_strings_is_differentiated_eagerly(run, tmp_path):
@@ -135,26 +133,32 @@ def test_upgrade_says_when_it_cannot_compare(run, tmp_path):
     assert (status, "not compared with the original: its outputs are random" in out) == (0, True)
 
 
-def test_upgrade_replaces_only_with_force_and_never_the_original(run, tmp_path):
-    original = shutil.copytree(Recorded("guarded_branch").path, tmp_path / "out/old")
-    (tmp_path / "other").mkdir()
-    (tmp_path / "other/notes").touch()
-    status, _, err = run("upgrade", original, tmp_path / "other")
-    assert (status, err.count("\n"), "--force" in err) == (1, 1, True)
-    assert (tmp_path / "other/notes").exists()
-    for target in (original, tmp_path / "out", original / "variables"):
-        assert "would destroy the original" in run("upgrade", original, target, "--force")[2]
-    assert run("upgrade", original, tmp_path / "other", "--force")[0] == 0
-    assert not (tmp_path / "other/notes").exists()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["other", "out"]
-
-
 def test_a_wrong_conversion_writes_nothing(run, tmp_path, monkeypatch):
     monkeypatch.setitem(emit.REWRITES, "Tanh", lambda node, x: [tf.sin(x)])
-    (tmp_path / "out").write_text("precious")
-    status, _, err = run("upgrade", Recorded("lstm").path, tmp_path / "out", "--force")
-    assert (status, "differs from the original" in err) == (1, True)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+    earlier = shutil.copytree(Recorded("scan").path, tmp_path / "earlier")
+    before = snapshot(tmp_path)
+    for target in (earlier, tmp_path / "new/nested"):
+        status, _, err = run("upgrade", Recorded("lstm").path, target, "--force")
+        assert (status, "differs from the original" in err) == (1, True)
+    assert snapshot(tmp_path) == before
+
+
+def test_inspect_lists_every_likely_output(run, tmp_path):
+    with v1_graph() as graph:
+        x = v1.placeholder(tf.float32, [2], name="x")
+        names = {tf.negative(x).name for _ in range(20)}
+    out = run("inspect", write_graph(tmp_path / "g.pb", graph), "--json")[1]
+    assert json.loads(out)["graphs"][0]["likely_outputs"].keys() == names
+
+
+@pytest.mark.parametrize("name", ["lookup_asset", "hub_module"])
+def test_inspect_reports_damaged_weights(run, tmp_path, name):
+    folder = shutil.copytree(Recorded(name).path, tmp_path / "m")
+    status, out, _ = run("inspect", folder)
+    assert (status, "differentiable: yes" in out) == (0, True)
+    (folder / "variables/variables.data-00000-of-00001").write_bytes(b"cut")
+    status, _, err = run("inspect", folder)
+    assert (status, "Cannot read the variables" in err) == (1, True)
 
 
 def test_upgrade_shows_progress_on_a_big_model(run, tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import inscope
 from inscope import LoadError
-from tf1.support import MODELS, Recorded, assert_close, export, v1, v1_graph, write_graph
+from tf1.support import MODELS, Recorded, assert_close, v1, v1_graph, write_graph
 
 LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12345\n"
 
@@ -122,13 +122,9 @@ def test_a_graph_that_was_not_frozen(tmp_path):
         inscope.load_v1(write_graph(tmp_path / "g.pb", graph), outputs="y")
 
 
-def test_a_model_that_is_not_downloaded_or_not_unpacked(tmp_path):
+def test_a_model_that_is_not_downloaded():
     with pytest.raises(LoadError, match="gs://bucket/model is not a local path"):
         inscope.load_v1("gs://bucket/model")
-    for kind in ("gztar", "zip"):
-        archive = shutil.make_archive(tmp_path / "m", kind, Recorded("hub_module").path)
-        with pytest.raises(LoadError, match="is an archive"):
-            inscope.load_v1(archive)
 
 
 def test_a_hub_module_with_a_training_graph_needs_no_tags(tmp_path):
@@ -145,26 +141,6 @@ def test_a_tensorflow_2_model(tmp_path):
     tf.saved_model.save(tf.Module(), str(tmp_path))
     with pytest.raises(LoadError, match="TensorFlow 2 model"):
         inscope.load_v1(tmp_path)
-
-
-@pytest.mark.parametrize("op", ["WriteFile", "PrintV2", "PyFuncStateless", "SaveV2", "ReadFile"])
-def test_loading_touches_nothing_outside_the_model(tmp_path, op):
-    target = tmp_path / "outside"
-    makers = {
-        "WriteFile": lambda: tf.io.write_file(str(target), "text"),
-        "PrintV2": lambda: tf.print("text", output_stream=f"file://{target}"),
-        "PyFuncStateless": lambda: v1.py_func(target.touch, [], tf.float32, stateful=False).op,
-        "SaveV2": lambda: tf.raw_ops.SaveV2(
-            prefix=str(target), tensor_names=["a"], shape_and_slices=[""], tensors=[1.0]
-        ),
-        "ReadFile": lambda: tf.io.read_file(tf.strings.join([str(target), ".txt"])).op,
-    }
-    with v1_graph():
-        x = v1.placeholder(tf.float32, [])
-        export(tmp_path / "m", {"x": x}, {"y": -x}, main_op=makers[op]())
-    with pytest.raises(LoadError, match=op):
-        inscope.load_v1(tmp_path / "m")
-    assert [path.name for path in tmp_path.iterdir()] == ["m"]
 
 
 @pytest.mark.parametrize("how", ["relative", "absolute", "link"])

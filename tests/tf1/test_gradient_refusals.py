@@ -50,6 +50,29 @@ def test_an_input_below_it_is_refused(model):
         gradient(model.signatures["serving_default"], "head", X)
 
 
+def test_in_a_graph_only_the_gradients_that_are_used_are_refused(tmp_path):
+    with v1_graph():
+        below = tf.raw_ops.AdjustHue(images=weights("below", 1, 1, 3), delta=0.1)
+        x = v1.placeholder(tf.float32, [1, 1, 3])
+        export(tmp_path / "m", {"x": x}, {"y": below + x * weights("above", 3)})
+    model = inscope.load_v1(tmp_path / "m")
+    of = tf.function(lambda source: gradient(model.signatures["serving_default"], "y", source))
+    np.testing.assert_allclose(of(model.variables[1]), X[0, 0])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="no gradient for AdjustHue"):
+        of(model.variables[0])
+
+
+def test_a_watched_variable_that_is_not_trainable_is_refused(tmp_path):
+    with v1_graph():
+        fixed = tf.raw_ops.AdjustHue(images=weights("fixed", 1, 1, 3, trainable=False), delta=0.1)
+        x = v1.placeholder(tf.float32, [1, 1, 3])
+        export(tmp_path / "m", {"x": x}, {"y": fixed + x})
+    model = inscope.load_v1(tmp_path / "m")
+    assert np.all(gradient(model.signatures["serving_default"], "y", X) == 1)
+    with pytest.raises(LookupError, match="no gradient for AdjustHue"):
+        gradient(model.signatures["serving_default"], "y", model.variables[0])
+
+
 def test_a_python_gradient_that_the_file_does_not_hold_is_refused(tmp_path):
     with v1_graph():
         x = v1.placeholder(tf.float32, [1, 1, 3])

@@ -24,11 +24,14 @@ from tensorflow.python.framework import op_def_registry, ops
 from tensorflow.python.ops.cond_v2 import cond_v2
 from tensorflow.python.ops.while_v2 import while_loop as while_v2
 from tensorflow.python.saved_model import load_v1_in_v2, nested_structure_coder
+from tensorflow.python.saved_model.fingerprinting_utils import write_fingerprint
 from tensorflow.python.saved_model.signature_serialization import create_signature_map
+from tensorflow.python.training.checkpoint_state_pb2 import CheckpointState
 
 __all__ = [
     "AssetFileDef",
     "AttrValue",
+    "CheckpointState",
     "CollectionDef",
     "ConcreteFunction",
     "CondContextDef",
@@ -41,6 +44,7 @@ __all__ = [
     "cond_v2",
     "create_signature_map",
     "while_v2",
+    "write_fingerprint",
 ]
 
 
@@ -70,10 +74,6 @@ def stock_function(body: Callable[..., Any], name: str) -> Any:
 
 def allow_positional_arguments(concrete: Any, count: int) -> None:
     concrete._num_positional_args = count
-
-
-def copy_argument_names(source: Any, concrete: Any) -> None:
-    concrete._arg_keywords = list(source._arg_keywords)
 
 
 def is_loaded_from_v1(loaded: Any) -> bool:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
 from inscope._compat import tf1 as compat
-from inscope._tf1 import pruning
+from inscope._tf1.checkpoint_files import prefix_of
+from inscope._tf1.counterparts import Counterparts, warn_of_fallback
 from inscope._tf1.damage import blaming
-from inscope._tf1.files import read_model
+from inscope._tf1.files import open_model
 from inscope._tf1.metagraph import MetaGraph
 from inscope._tf1.model import Model, restored_state, signature_interfaces, trace_signatures
+from inscope._tf1.signatures import trace_signature
 from inscope._tf1.state import State
-from inscope.errors import FallbackWarning, LoadError
+from inscope.errors import LoadError
 
 
 def adapt_saved_model_load(stock_load: Callable[..., Any]) -> Callable[..., Any]:
@@ -38,30 +40,25 @@ def adapt_saved_model_load(stock_load: Callable[..., Any]) -> Callable[..., Any]
             try:
                 _convert_in_place(stock, export_dir, tags)
             except LoadError as refusal:
-                _warn("The model", refusal, stacklevel=3)
+                warn_of_fallback("The model", refusal, stacklevel=2)
         return stock
 
     return load
 
 
-def _warn(subject: str, refusal: LoadError, stacklevel: int) -> None:
-    message = f"{subject} is left as TensorFlow loads it, and may not train. {refusal}"
-    warnings.warn(message, FallbackWarning, stacklevel=stacklevel)
-
-
-def _convert(
-    export_dir: Any, tags: Any, adopted: dict[str, Any]
-) -> tuple[State, dict[str, Any], dict[str, LoadError]]:
-    file = read_model(export_dir)
-    with tf.init_scope(), blaming(file.path):
-        meta = MetaGraph(file, file.select(tags))
-        state = restored_state(meta, adopted)
-        return state, *trace_signatures(state, signature_interfaces(meta))
+@contextlib.contextmanager
+def _restored(export_dir: Any, tags: Any, adopted: dict[str, Any]) -> Iterator[State]:
+    with open_model(export_dir) as file, tf.init_scope(), blaming(file.path):
+        yield restored_state(MetaGraph(file, file.select(tags)), adopted)
 
 
 def _load_without_stock(export_dir: Any, tags: Any) -> Model | None:
+    """None leaves the caller with TensorFlow's own error."""
     try:
-        state, signatures, refusals = _convert(export_dir, tags, {})
+        with _restored(export_dir, tags, {}) as state:
+            signatures, refusals = trace_signatures(
+                signature_interfaces(state.meta), lambda _, each: trace_signature(state, each)
+            )
     except LoadError:
         return None
     return Model(state, signatures) if signatures and not refusals else None
@@ -70,13 +67,16 @@ def _load_without_stock(export_dir: Any, tags: Any) -> Model | None:
 def _convert_in_place(stock: Any, export_dir: Any, tags: Any) -> None:
     """The stock object's own variables are kept, so that its `graph` sees what is trained."""
     adopted = {variable.name.removesuffix(":0"): variable for variable in stock.variables}
-    state, signatures, refusals = _convert(export_dir, tags, adopted)
+    with _restored(export_dir, tags, adopted) as state:
+        counterparts = Counterparts(state, stock)
+        signatures, refusals = trace_signatures(
+            signature_interfaces(state.meta),
+            lambda key, interface: counterparts.signature(stock.signatures[key], interface),
+        )
     if refusals and not signatures:
         raise next(iter(refusals.values()))
     for key, refusal in refusals.items():
-        _warn(f"The signature {key!r}", refusal, stacklevel=4)
-    for signature in signatures.values():
-        signature.checks_shapes = False  # as the stock ones do not
+        warn_of_fallback(f"The signature {key!r}", refusal, stacklevel=3)
     model = Model(state, {**stock.signatures, **signatures})
     # Checkpoints number the variables, so the stock object's keep their places.
     variables = {id(variable): variable for variable in (*stock.variables, *model.variables)}
@@ -84,30 +84,15 @@ def _convert_in_place(stock: Any, export_dir: Any, tags: Any) -> None:
     stock.trainable_variables = [variable for variable in stock.variables if variable.trainable]
     stock.signatures = model.signatures
     stock.converted_resources = [*model.tables, *model.asset_paths, model.initializer]
-    stock.prune = _adapt_prune(stock.prune, stock.graph, state)
+    stock.prune = counterparts.prune
     if hasattr(stock, "restore"):
         stock.restore = _adapt_restore(stock.restore, state)
-
-
-def _adapt_prune(stock_prune: Callable[..., Any], graph: Any, state: State) -> Callable[..., Any]:
-    @functools.wraps(stock_prune)
-    def prune(feeds: Any, fetches: Any, *args: Any, **kwargs: Any) -> Any:
-        # Called first, so that a mistaken name raises what it always has.
-        stock = stock_prune(feeds, fetches, *args, **kwargs)
-        try:
-            with tf.init_scope(), blaming("the pruned graph"):
-                return pruning.trace_pruned(state, graph, feeds, fetches, stock)
-        except LoadError as refusal:
-            _warn("The pruned graph", refusal, stacklevel=3)
-            return stock
-
-    return prune
 
 
 def _adapt_restore(stock_restore: Callable[..., Any], state: State) -> Callable[..., Any]:
     def restore(path: Any) -> Any:
         result = stock_restore(path)
-        state.restore(Path(os.fsdecode(path)).absolute())
+        state.restore(prefix_of(Path(os.fsdecode(path)).absolute()))
         return result
 
     return restore

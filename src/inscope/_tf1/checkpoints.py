@@ -1,24 +1,23 @@
-"""Find where each variable's value is in a checkpoint, and check that its files are whole."""
+"""Find where each variable's value is in a checkpoint."""
 
 from __future__ import annotations
 
 import contextlib
 import glob
-import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
-from inscope._tf1 import ops
-from inscope._tf1.files import refuse_lfs_pointer
-from inscope._tf1.graph import Node, listing, prune
+from inscope._tf1 import checkpoint_files, ops
+from inscope._tf1.graph import Graph, Node, Ref, prune
 from inscope._tf1.metagraph import MetaGraph
 from inscope.errors import LoadError
 
 ASSIGNS = ("Assign", "AssignVariableOp")
+RESTORES = ("Restore", "RestoreSlice", "RestoreV2")
 
 
 def restoring_nodes(meta: MetaGraph) -> list[Node]:
@@ -36,15 +35,12 @@ def is_needed(meta: MetaGraph) -> bool:
 
 def read_by_name(meta: MetaGraph, prefix: str) -> dict[str, Any]:
     """For a graph without a Saver, such as a Hub module's."""
-    stored = dict(tf.train.list_variables(prefix))
     values = {}
-    for node in meta.variables:
-        key, part = _key_and_slice(node, meta.variable_defs.get(node.name))
-        if key in stored:
-            dtype = tf.as_dtype(ops.attr(node, "dtype").type)
-            (values[node.name],) = tf.raw_ops.RestoreV2(
-                prefix=prefix, tensor_names=[key], shape_and_slices=[part], dtypes=[dtype]
-            )
+    for name, (key, part) in _stored_under(meta, dict(tf.train.list_variables(prefix))).items():
+        dtype = tf.as_dtype(ops.attr(meta.graph[name], "dtype").type)
+        (values[name],) = tf.raw_ops.RestoreV2(
+            prefix=prefix, tensor_names=[key], shape_and_slices=[part], dtypes=[dtype]
+        )
     return values
 
 
@@ -56,32 +52,59 @@ def _key_and_slice(node: Node, variable_def: Any) -> tuple[str, str]:
     return part.full_name, " ".join([*map(str, part.full_shape), extents])
 
 
+def stored_shapes(meta: MetaGraph, prefix: str) -> dict[str, list[int]]:
+    """The shape of each restored variable that is not a slice, found without running an op.
+
+    A value that is missing or damaged is an error, as it would be for the restore op.
+    """
+    reader = tf.train.load_checkpoint(prefix)
+    stored, shapes = reader.get_variable_to_shape_map(), {}
+    for name, (key, part) in _stored_under(meta, stored).items():
+        if key not in stored:
+            raise LoadError(f"The checkpoint has no value for the variable {key!r}.")
+        if Path(f"{prefix}.index").is_file():  # the first format has nothing outside its table
+            reader.get_tensor(key)
+        if not part:
+            shapes[name] = stored[key]
+    return shapes
+
+
+def _stored_under(meta: MetaGraph, stored: Collection[str]) -> dict[str, tuple[str, str]]:
+    """The key and the slice of each variable that is restored, by its node's name."""
+    if nodes := restoring_nodes(meta):
+        assigns = [node.inputs for node in nodes if node.op in ASSIGNS]
+        return {
+            ops.origin(meta.graph, variable).node: place
+            for variable, value in assigns
+            if (place := _restored_key_and_slice(meta.graph, value))
+        }
+    places = {n.name: _key_and_slice(n, meta.variable_defs.get(n.name)) for n in meta.variables}
+    return {name: place for name, place in places.items() if place[0] in stored}
+
+
+def _restored_key_and_slice(graph: Graph, value: Ref) -> tuple[str, str] | None:
+    source = ops.origin(graph, value)
+    node = graph[source.node]
+    arguments = [ops.constant(graph, ref) for ref in node.inputs[1:3]]
+    if node.op not in RESTORES or any(argument is None for argument in arguments):
+        return None
+    key, *part = (argument.flat[source.port].decode() for argument in arguments)
+    return key, "".join(part)
+
+
 @contextlib.contextmanager
 def opened(prefix: Path) -> Iterator[str]:
-    """Check the checkpoint's files, and give a prefix under which TensorFlow can read them."""
-    files = _files(prefix)
-    for file in files:
-        refuse_lfs_pointer(file)
-    if glob.escape(str(prefix)) == str(prefix):
-        yield str(prefix)
+    """Check the checkpoint's files, and give a name under which TensorFlow can read them."""
+    name = checkpoint_files.readable_name(prefix)
+    if is_literal(prefix):
+        yield str(prefix.with_name(name))
         return
-    # TensorFlow reads a prefix both as a pattern and as a name, so no escaping suits it.
     with tempfile.TemporaryDirectory() as folder:
-        for file in files:
-            Path(folder, "checkpoint" + file.name.removeprefix(prefix.name)).symlink_to(file)
-        yield str(Path(folder, "checkpoint"))
+        for file in checkpoint_files.files_of(prefix):
+            Path(folder, "weights" + file.name.removeprefix(prefix.name)).symlink_to(file)
+        yield str(Path(folder, "weights" + name.removeprefix(prefix.name)))
 
 
-def _files(prefix: Path) -> list[Path]:
-    index = Path(f"{prefix}.index")
-    if not index.is_file():
-        if prefix.is_file() and prefix.suffix != ".meta":
-            return [prefix]  # the single-file format of early versions
-        raise LoadError(f"The model's variables are missing: there is no {index}.")
-    pattern = re.compile(re.escape(prefix.name) + r"\.data-\d{5}-of-(\d{5})")
-    counts = [int(m[1]) for file in prefix.parent.iterdir() if (m := pattern.fullmatch(file.name))]
-    count = max(counts, default=1)
-    shards = [Path(f"{prefix}.data-{shard:05}-of-{count:05}") for shard in range(count)]
-    if missing := [shard.name for shard in shards if not shard.is_file()]:
-        raise LoadError(f"Variable shards are missing from {prefix.parent}: {listing(missing)}.")
-    return [index, *shards]
+def is_literal(path: Path) -> bool:
+    """TensorFlow reads a prefix both as a pattern and as a name, so no escaping suits it."""
+    return glob.escape(str(path)) == str(path) and "\\" not in path.as_posix()

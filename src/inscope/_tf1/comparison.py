@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,9 @@ from inscope._tf1 import checkpoints, ops, safety
 from inscope._tf1.damage import one_line
 from inscope._tf1.endpoints import Interface
 from inscope._tf1.graph import Graph, Ref, prune
-from inscope._tf1.program import flat_subgraph
+from inscope._tf1.harmless_ops import RANDOM_OPS
+from inscope._tf1.lowering import flatten
+from inscope._tf1.samples import NoSample, Sample, Sampler
 from inscope._tf1.state import State
 from inscope.errors import LoadError
 
@@ -23,21 +25,23 @@ _HALF_PRECISION_TOLERANCE = 2e-2
 # A made-up input may keep a loop from ever ending.
 _PATIENCE_MS = 30_000
 _REPEATS = 8
-# The size given to unknown dimensions and the value given to integers, in the order tried.
-_GUESSES = ((3, 2), (2, 1), (1, 1), (1, 0), (32, 1), (224, 1))
 
 
 class _NotComparable(Exception):
     pass
 
 
-def compare(state: State, interface: Interface, upgraded: Any) -> str:
-    """Say how the two compare, or why they cannot. A difference is a LoadError."""
+def compare(state: State, interface: Interface, upgraded: Any, given: Sample) -> str:
+    """Say how the two compare, or why they cannot. A difference is a LoadError.
+
+    The inputs that are not `given` are made up.
+    """
     try:
-        meta, roots = state.meta, [ref.node for ref in interface.fetches]
-        graph = flat_subgraph(meta.graph, meta.library, roots, interface.feeds)
-        _check_harmless(graph)
-        inputs, expected = _run_original(state, interface, _has_random_ops(graph))
+        inputs, expected = _run_original(state, interface, given)
+    except NoSample as reason:
+        if given:
+            raise LoadError(f"The original cannot run on the sample: {reason}.") from None
+        return f"not compared with the original: {reason}; give inputs with --sample"
     except _NotComparable as reason:
         return f"not compared with the original: {reason}"
     try:
@@ -49,76 +53,69 @@ def compare(state: State, interface: Interface, upgraded: Any) -> str:
     actual = tf.nest.flatten([outputs[name] for name in interface.outputs], expand_composites=True)
     names = [part for name, each in interface.outputs.items() for part in each.part_names(name)]
     worst = max(map(_difference, names, expected, (tensor.numpy() for tensor in actual)), default=0)
-    return f"matches the original on sample inputs (largest relative difference {worst:.1e})"
+    source = "the given sample" if given else "sample inputs"
+    return f"matches the original on {source} (largest relative difference {worst:.1e})"
 
 
-def _check_harmless(graph: Graph) -> None:
-    for node in graph.values():
-        if safety.reaches_outside(node) or node.op in safety.READS_FILE:
-            raise _NotComparable(f"{node} acts outside the model")
+def _run_original(state: State, interface: Interface, given: Sample) -> tuple[Sample, list[Any]]:
+    graph = _vetted(state, [ref.node for ref in interface.fetches], interface.feeds)
+    with _original(state, interface) as session:
+        samples = Sampler(graph, session.graph, interface).samples(given)
+        inputs = _first_accepted(session, interface, samples)
+    # Started afresh, because the runs so far may have changed the variables.
+    with _original(state, interface) as session:
+        expected = _run(session, interface, inputs)
+        # Dropout that is switched off leaves a random op, but the outputs repeat.
+        for _ in range(_REPEATS if any(node.op in RANDOM_OPS for node in graph.values()) else 0):
+            if not all(map(np.array_equal, expected, _run(session, interface, inputs))):
+                raise _NotComparable("its outputs are random")
+    return inputs, expected
 
 
-def _has_random_ops(graph: Graph) -> bool:
-    return any(safety.RANDOM.search(node.op) and ops.is_stateful(node) for node in graph.values())
+def _vetted(
+    state: State, roots: list[str], feeds: Sequence[Ref] = (), files: Sequence[Ref] = ()
+) -> Graph:
+    """With every node of the functions that are called: the old runtime may run them all."""
+    graph = flatten(prune(state.meta.graph, roots, [*feeds, *files]), state.meta.library)
+    if trespass := safety.trespass(graph, {*state.assets, *map(str, files)}):
+        raise _NotComparable(f"that would run {trespass}")
+    return graph
 
 
-def _run_original(
-    state: State, interface: Interface, may_be_random: bool
-) -> tuple[dict[str, Any], list[Any]]:
-    """Take the first sample that the original accepts."""
-    if any(endpoint.composite is not None for endpoint in interface.inputs.values()):
-        raise _NotComparable("samples are made only for dense inputs")
-    options = tf.compat.v1.RunOptions(timeout_in_ms=_PATIENCE_MS)
-    fetches = [str(ref) for ref in interface.fetches]
+def _first_accepted(
+    session: tf.compat.v1.Session, interface: Interface, samples: Iterator[Sample]
+) -> Sample:
     problems = []
-    for size, integer in _GUESSES:
-        with _original(state, interface) as session:
-            # The imported graph also knows the shapes that the file does not record.
-            fed = [session.graph.get_tensor_by_name(str(ref)) for ref in interface.feeds]
-            inputs = _sample(dict(zip(interface.input_specs, fed, strict=True)), size, integer)
-            feeds = dict(zip(fed, inputs.values(), strict=True))
-            try:
-                expected = session.run(fetches, feeds, options=options)
-            except tf.errors.DeadlineExceededError:
-                raise _NotComparable("it did not finish on sample inputs") from None
-            except (tf.errors.OpError, ValueError) as error:
-                problems.append(one_line(error, 160))
-                continue
-            # Dropout that is switched off leaves a random op, but the outputs repeat.
-            for _ in range(_REPEATS if may_be_random else 0):
-                if not all(
-                    map(np.array_equal, expected, session.run(fetches, feeds, options=options))
-                ):
-                    raise _NotComparable("its outputs are random")
-            return inputs, expected
-    raise _NotComparable(f"it rejects every sample input ({problems[0]})")
-
-
-def _sample(specs: Mapping[str, Any], size: int, integer: int) -> dict[str, Any]:
-    random = np.random.default_rng(0)
-    sample = {}
-    for name, spec in specs.items():
-        shape = [size if n is None else n for n in (spec.shape if spec.shape.rank else [])]
-        if spec.dtype.is_floating or spec.dtype.is_complex:
-            # A scalar is often a keep probability, for which only 1 is repeatable.
-            value = random.uniform(0.1, 1.0, shape) if shape else np.ones([])
-        elif spec.dtype.is_integer or spec.dtype.is_bool:
-            value = np.full(shape, 0 if spec.dtype.is_bool else integer)
-        elif spec.dtype == tf.string:
-            value = np.full(shape, b"", object)
+    for sample in samples:
+        try:
+            _run(session, interface, sample)
+        except (tf.errors.OpError, ValueError) as error:
+            problems.append(one_line(error))
         else:
-            raise _NotComparable(f"no sample can be made of the {spec.dtype.name} input {name!r}")
-        sample[name] = value.astype(spec.dtype.as_numpy_dtype)
-    return sample
+            return sample
+    tried = "it" if len(problems) == 1 else f"the {len(problems)} inputs that were tried"
+    raise NoSample(f"it rejects {tried} ({problems[0]})")
+
+
+def _run(session: tf.compat.v1.Session, interface: Interface, sample: Sample) -> list[Any]:
+    feeds = dict(zip(map(str, interface.feeds), sample.values(), strict=True))
+    options = tf.compat.v1.RunOptions(timeout_in_ms=_PATIENCE_MS)
+    try:
+        return list(session.run([str(ref) for ref in interface.fetches], feeds, options=options))
+    except tf.errors.DeadlineExceededError:
+        raise _NotComparable(f"it did not finish in {_PATIENCE_MS // 1000} s") from None
 
 
 @contextlib.contextmanager
 def _original(state: State, interface: Interface) -> Iterator[Any]:
-    """A session that is restored and initialised by the ops that loading has already vetted."""
+    """A session that is restored and initialised by ops that stay inside the model."""
     meta = state.meta
     restoring = [node.name for node in checkpoints.restoring_nodes(meta)]
+    _vetted(state, restoring, files=[state.checkpoint_feed] if restoring else [])
+    _vetted(state, state.setup)
     ends = [ref.node for ref in (*interface.feeds, *interface.fetches)]
     needed = prune(meta.graph, [*ends, *restoring, *state.setup])
+    _check_importable(state, needed)
     with tf.Graph().as_default() as graph, contextlib.ExitStack() as stack:
         try:
             tf.import_graph_def(_graph_def(state, needed), name="")
@@ -126,10 +123,17 @@ def _original(state: State, interface: Interface) -> Iterator[Any]:
             _restore(session, state, restoring, needed)
             session.run(state.setup)
         except (tf.errors.OpError, ValueError) as error:
-            raise _NotComparable(
-                f"this TensorFlow cannot run it ({one_line(error, 160)})"
-            ) from None
+            raise _NotComparable(f"this TensorFlow cannot run it ({one_line(error)})") from None
         yield session
+
+
+def _check_importable(state: State, needed: Graph) -> None:
+    """To learn a shape, importing may run a stateless op, even one from before the inputs."""
+    for node in needed.values():
+        if ops.is_stateful(node) or state.meta.library.callees(node) or not ops.is_known(node.op):
+            continue
+        if trespass := safety.trespass_of(needed, node, state.assets):
+            raise _NotComparable(f"that could run {trespass}")
 
 
 def _graph_def(state: State, needed: Graph) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import tf1 as compat
-from inscope._tf1 import custom_gradients, fused, ops, retired, variables
+from inscope._tf1 import custom_gradients, fused, ops, retired, safety, variables
 from inscope._tf1.arrays import Arrays
 from inscope._tf1.blocks import Block, Cond, Loop
 from inscope._tf1.branches import emit_cond
@@ -18,6 +18,7 @@ from inscope._tf1.gradients import obstacle
 from inscope._tf1.graph import Node, Ref
 from inscope._tf1.loops import emit_loop
 from inscope._tf1.lowering import CUSTOM_GRADIENT
+from inscope._tf1.old_names import OldNames
 from inscope._tf1.program import Program
 from inscope._tf1.values import Flow, as_tensor
 from inscope.errors import LoadError
@@ -31,8 +32,10 @@ REWRITES = {**fused.REWRITES, **retired.REWRITES}
 class Emitter:
     """`given` holds the value of each feed, variable, table and asset, by its node's name."""
 
-    def __init__(self, program: Program, given: Mapping[str, Any]) -> None:
-        self.program = program
+    def __init__(
+        self, program: Program, given: Mapping[str, Any], names: OldNames | None = None
+    ) -> None:
+        self.program, self._names = program, names
         self.values: dict[Ref, Any] = {Ref(name): value for name, value in given.items()}
         self.arrays = Arrays(program)
         # What earlier traces of each loop and cond showed, so that nested ones retrace only once.
@@ -118,6 +121,8 @@ class Emitter:
         if node.op in REWRITES:
             return REWRITES[node.op](node, *tensors)
         attrs, name = ops.public_attrs(node), node.name.replace("|", "/")
+        if self._names and name == node.name and not safety.reaches_outside(node):
+            name = self._names.for_node(name)
         try:
             operation = compat.create_op(node.op, tensors, attrs, name)
         except ValueError:
@@ -128,6 +133,8 @@ class Emitter:
             operation = compat.create_op(node.op, vague, attrs, name)
         if ops.is_stateful(node):
             self._effects[node.name] = operation
+        elif safety.reaches_outside(node):
+            return [_not_evaluated(output) for output in operation.outputs]
         return list(operation.outputs)
 
     def _fetch(self, ref: Ref) -> Any:
@@ -138,6 +145,13 @@ class Emitter:
             taken = tf.equal(as_tensor(self.value(key)), side)
             tf.raw_ops.Assert(condition=taken, data=[f"{ref} is in a branch that was not taken."])
         return tensor
+
+
+def _not_evaluated(tensor: Any) -> Any:
+    """To learn a shape, TensorFlow runs stateless ops while it builds, but none behind this one."""
+    if tensor.dtype in (tf.variant, tf.resource):
+        return tensor
+    return tf.raw_ops.PlaceholderWithDefault(input=tensor, shape=tensor.shape)
 
 
 def _call(program: Program, arguments: Sequence[Any]) -> list[Any]:

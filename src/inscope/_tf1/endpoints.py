@@ -54,6 +54,11 @@ class Interface:
         return [ref for endpoint in self.outputs.values() for ref in endpoint.refs]
 
     @property
+    def flat_fetches(self) -> list[Ref]:
+        """In the order in which `tf.nest` flattens the outputs."""
+        return [ref for name in sorted(self.outputs) for ref in self.outputs[name].refs]
+
+    @property
     def input_specs(self) -> dict[str, Any]:
         """By the name of each part, in the order of `feeds`."""
         specs = {}

@@ -1,38 +1,47 @@
-"""Find a model's files from whichever of its paths the user gave, and parse them."""
+"""Open a model's files, and parse its graph."""
 
 from __future__ import annotations
 
-import os
+import contextlib
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import tensorflow as tf
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
 from inscope._compat import tf1 as compat
-from inscope._tf1.damage import blaming, one_line
+from inscope._tf1 import checkpoint_files
+from inscope._tf1.archives import Unpacked, is_archive
+from inscope._tf1.damage import blaming, one_line, refuse_lfs_pointer
 from inscope._tf1.graph import listing
+from inscope._tf1.locating import (
+    HUB_MARKER,
+    SAVED_MODEL_NAMES,
+    AnyPath,
+    Location,
+    local_path,
+    locate,
+)
 from inscope.errors import LoadError
 
-AnyPath = str | bytes | os.PathLike[str]
 Tags = str | Collection[str] | None
-
-_SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.pbtxt")
-_CHECKPOINT_SUFFIX = re.compile(r"\.(index|data-\d+-of-\d+)$")
-_URL = re.compile(r"[a-z][a-z0-9+]+://")
-_LFS_POINTER = b"version https://git-lfs"
-_ARCHIVE_STARTS = (b"\x1f\x8b", b"PK\x03\x04")
 
 
 @dataclass
 class ModelFile:
-    path: Path
+    location: Location
     kind: str  # "SavedModel", "Hub module", "MetaGraph" or "GraphDef"
     meta_graphs: list[Any]
+    unpacked: Unpacked | None = None
+    # Whether something outlives `open_model` that reads the files, and holds `unpacked`.
+    is_in_use: bool = False
+
+    @property
+    def path(self) -> Path:
+        return self.location.graph
 
     @property
     def folder(self) -> Path:
@@ -41,9 +50,25 @@ class ModelFile:
     @property
     def checkpoint(self) -> Path | None:
         """The prefix of the files that hold the variables."""
+        if self.kind == "GraphDef":
+            return None
+        if self.location.checkpoint:
+            return self.location.checkpoint
         if self.kind == "MetaGraph":
             return self.path.with_name(re.sub(r"\.meta(\.\w+)?$", "", self.path.name))
-        return None if self.kind == "GraphDef" else self.folder / "variables" / "variables"
+        return self.folder / "variables" / "variables"
+
+    @property
+    def weights(self) -> list[Path]:
+        return checkpoint_files.files_of(self.checkpoint) if self.checkpoint else []
+
+    @property
+    def notice(self) -> str | None:
+        return self.location.notice and self.shown(self.location.notice)
+
+    def shown(self, text: object) -> str:
+        """`text`, with the archive's path in place of the temporary folder's."""
+        return _shown(text, self.unpacked)
 
     @property
     def tag_sets(self) -> list[list[str]]:
@@ -64,80 +89,56 @@ class ModelFile:
         raise LoadError(f"{self.path} has no graph tagged {wanted}. Its tags are: {choices}.")
 
 
-def read_model(path: AnyPath) -> ModelFile:
-    if _URL.match(os.fsdecode(path)):
-        raise LoadError(f"{os.fsdecode(path)} is not a local path. Download the model first.")
-    given = Path(os.path.expanduser(os.fsdecode(path))).absolute()
-    with blaming(given, "read"):
-        file = _locate(given)
-        refuse_lfs_pointer(file)
-        message = _parse(file, file.read_bytes())
+@contextlib.contextmanager
+def open_model(path: AnyPath) -> Iterator[ModelFile]:
+    """The model at `path`. An archive's files are removed afterwards, unless they are in use."""
+    given, unpacked, is_in_use = local_path(path), None, False
+    try:
+        with blaming(given, "read"):
+            if given.is_file() and is_archive(given):
+                unpacked = Unpacked(given)
+                unpacked.fill()
+            file = _read(locate(unpacked.folder if unpacked else given), unpacked)
+        yield file
+        is_in_use = file.is_in_use
+    except LoadError as error:
+        error.args = (_shown(error, unpacked),)
+        raise
+    finally:
+        if unpacked and not is_in_use:
+            unpacked.remove()
+
+
+def _shown(text: object, unpacked: Unpacked | None) -> str:
+    return str(text).replace(str(unpacked.folder), str(unpacked.archive)) if unpacked else str(text)
+
+
+def _read(location: Location, unpacked: Unpacked | None) -> ModelFile:
+    path = location.graph
+    if unpacked and not path.resolve().is_relative_to(unpacked.folder.resolve()):
+        raise LoadError(f"{unpacked.archive} names a checkpoint that it does not hold: {path}.")
+    message = parse(path)
     if isinstance(message, compat.GraphDef):
-        return ModelFile(file, "GraphDef", [compat.MetaGraphDef(graph_def=message)])
+        return ModelFile(location, "GraphDef", [compat.MetaGraphDef(graph_def=message)], unpacked)
     if isinstance(message, compat.MetaGraphDef):
-        return ModelFile(file, "MetaGraph", [message])
-    kind = "Hub module" if (file.parent / "tfhub_module.pb").exists() else "SavedModel"
-    return ModelFile(file, kind, list(message.meta_graphs))
+        file = ModelFile(location, "MetaGraph", [message], unpacked)
+    else:
+        kind = "Hub module" if (path.parent / HUB_MARKER).exists() else "SavedModel"
+        file = ModelFile(location, kind, list(message.meta_graphs), unpacked)
+    if path.is_symlink() and not file.weights and not location.checkpoint:
+        # A link to the graph alone leaves the weights beside what it points to.
+        linked = _read(Location(path.parent / path.readlink()), unpacked)
+        return linked if linked.weights else file
+    return file
 
 
-def refuse_lfs_pointer(file: Path) -> None:
-    with file.open("rb") as stream:
-        if stream.read(len(_LFS_POINTER)) == _LFS_POINTER:
-            raise LoadError(f"{file} is a Git LFS pointer, not the data. Run `git lfs pull`.")
-
-
-def _locate(path: Path) -> Path:
-    if path.is_dir():
-        return _locate_in(path)
-    if path.is_file() and path.name in ("checkpoint", "tfhub_module.pb"):
-        return _locate_in(path.parent)
-    meta = Path(_CHECKPOINT_SUFFIX.sub("", str(path)) + ".meta")
-    if meta.is_file():
-        return meta
-    if path.is_file() and not _CHECKPOINT_SUFFIX.search(path.name):
-        return path
-    if path.is_file() or Path(f"{path}.index").is_file():
-        if path.parent.name == "variables" and (saved := _saved_model_in(path.parent.parent)):
-            return saved
-        raise LoadError(f"The checkpoint {path} holds no graph, and {meta.name} is missing.")
-    nearby = f" {path.parent} holds: {_contents(path.parent)}." if path.parent.is_dir() else ""
-    raise LoadError(f"{path} does not exist.{nearby}")
-
-
-def _saved_model_in(folder: Path) -> Path | None:
-    return next((folder / name for name in _SAVED_MODEL_NAMES if (folder / name).is_file()), None)
-
-
-def _locate_in(folder: Path) -> Path:
-    if saved := _saved_model_in(folder):
-        return saved
-    if (folder / "checkpoint").is_file() and (state := tf.train.get_checkpoint_state(str(folder))):
-        # The recorded path is often one on the machine that trained the model.
-        latest = folder / (re.split(r"[\\/]", state.model_checkpoint_path)[-1] + ".meta")
-        if latest.is_file():
-            return latest
-    for pattern in ("*.meta", "*.pb", "*.pbtxt"):
-        found = [file for file in folder.glob(pattern) if not file.name.startswith(".")]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise LoadError(f"{folder} holds several models. Name one of: {_contents(folder)}.")
-    raise LoadError(
-        f"{folder} has no saved_model.pb, .meta file or GraphDef. It holds: {_contents(folder)}."
-    )
-
-
-def _contents(folder: Path) -> str:
-    return listing(sorted(entry.name for entry in folder.iterdir()))
-
-
-def _parse(file: Path, data: bytes) -> Any:
+def parse(file: Path) -> Any:
     """Names are only a hint: `write_graph` writes text by default, whatever the file is called."""
-    if data.startswith(_ARCHIVE_STARTS):
-        raise LoadError(f"{file} is an archive. Unpack it, and name the model inside.")
+    refuse_lfs_pointer(file)
+    data = file.read_bytes()
     kinds = [compat.GraphDef, compat.MetaGraphDef, compat.SavedModel]
-    if file.name in _SAVED_MODEL_NAMES or ".meta" in file.suffixes:
-        kinds.insert(0, kinds.pop(2 if file.name in _SAVED_MODEL_NAMES else 1))
+    if file.name in SAVED_MODEL_NAMES or ".meta" in file.suffixes:
+        kinds.insert(0, kinds.pop(2 if file.name in SAVED_MODEL_NAMES else 1))
     parsers = [_parse_binary, _parse_text]
     if file.suffix.endswith("txt"):
         parsers.reverse()
@@ -147,7 +148,7 @@ def _parse(file: Path, data: bytes) -> Any:
             try:
                 message = parser(data, kind())
             except (DecodeError, text_format.ParseError, ValueError, RecursionError) as error:
-                problems.append(one_line(error, 200))
+                problems.append(one_line(error))
                 continue
             if _has_nodes(message):
                 return message

@@ -61,7 +61,7 @@ def _has_gradient(node: Node) -> bool:
     if not node.inputs or _is_declared(node.op) or ops.ref_inputs(node):
         return True
     # What a lookup table holds is data, like a constant.
-    return node.op.startswith("LookupTable") or not any(map(_is_smooth, ops.output_dtypes(node)))
+    return node.op in ops.TABLE_USES or not any(map(_is_smooth, ops.output_dtypes(node)))
 
 
 def _is_smooth(dtype: tf.DType) -> bool:

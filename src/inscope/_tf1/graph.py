@@ -15,6 +15,7 @@ MAX_NODES = 1_000_000
 MAX_NESTING = 64
 
 FEED = "_Feed"
+FEEDABLE_OPS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -102,14 +103,14 @@ def parse_graph(graph_def: Any) -> Graph:
 def similar_names(graph: Graph, name: str) -> list[str]:
     # Comparing with every name would take minutes on a large graph.
     leaf = name.rpartition("/")[2].lower()[:3]
-    candidates = [other for other in graph if leaf in other.lower()][:2000]
+    candidates = [other for other in graph if leaf in other.lower()]
     return difflib.get_close_matches(name, candidates, n=5)
 
 
 def prune(graph: Graph, roots: Iterable[str], feeds: Collection[Ref] = ()) -> Graph:
     """Copy what `roots` depend on, in file order. A fed tensor becomes a node named after it."""
     kept: Graph = {str(ref): Node(str(ref), FEED) for ref in feeds}
-    fed_placeholders = {ref.node for ref in feeds if graph[ref.node].op.startswith("Placeholder")}
+    fed_placeholders = {ref.node for ref in feeds if graph[ref.node].op in FEEDABLE_OPS}
     pending = [(root, "the model") for root in roots]
     while pending:
         name, reader = pending.pop()

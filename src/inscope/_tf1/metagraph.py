@@ -11,13 +11,15 @@ import tensorflow as tf
 from inscope._compat import tf1 as compat
 from inscope._tf1 import ops
 from inscope._tf1.files import ModelFile
-from inscope._tf1.graph import Node, Ref, parse_graph
+from inscope._tf1.graph import FEEDABLE_OPS, Node, Ref, parse_graph
 from inscope._tf1.lowering import Library
 from inscope._tf1.program import Program, unknown_ops
 from inscope.errors import LoadError
 
 _INIT_SIGNATURE = "__saved_model_init_op"
 _NOT_SIGNATURES = (_INIT_SIGNATURE, "__saved_model_train_op")
+# The last is a session bundle's.
+_MAIN_OP_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "serving_init_op")
 _VARIABLE_COLLECTIONS = ("variables", "trainable_variables", "local_variables")
 # Up to this version of GraphDef, a placeholder's empty shape meant that nothing was known.
 _LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
@@ -94,7 +96,7 @@ class MetaGraph:
         if _INIT_SIGNATURE in self.proto.signature_def:
             outputs = self.proto.signature_def[_INIT_SIGNATURE].outputs
             return [Ref.parse(info.name).node for info in outputs.values()]
-        return self.listed_nodes("saved_model_main_op") or self.listed_nodes("legacy_init_op")
+        return next(filter(None, map(self.listed_nodes, _MAIN_OP_COLLECTIONS)), [])
 
     @functools.cached_property
     def _no_back_prop(self) -> set[str]:
@@ -116,7 +118,7 @@ class MetaGraph:
     def shape_of(self, ref: Ref) -> Any:
         node = self.graph[ref.node]
         recorded = ops.recorded_shape(node, ref.port)
-        if not node.op.startswith("Placeholder") or "shape" not in node.attrs:
+        if node.op not in FEEDABLE_OPS or "shape" not in node.attrs:
             return recorded
         declared = tf.TensorShape(node.attrs["shape"].shape)
         is_old = self.proto.graph_def.versions.producer <= _LAST_WITHOUT_SCALAR_PLACEHOLDERS

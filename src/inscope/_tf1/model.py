@@ -11,13 +11,18 @@ import tensorflow as tf
 
 from inscope._compat import tf1 as compat
 from inscope._tf1 import endpoints
+from inscope._tf1.computation import Converted
 from inscope._tf1.damage import blaming
 from inscope._tf1.endpoints import Interface, Names
-from inscope._tf1.files import AnyPath, Tags, read_model
+from inscope._tf1.files import Tags, open_model
+from inscope._tf1.locating import AnyPath
 from inscope._tf1.metagraph import MetaGraph
 from inscope._tf1.signatures import trace_signature
 from inscope._tf1.state import State
 from inscope.errors import LoadError
+
+# The user's frame, above the public `load_v1` and this module's.
+_CALLER = 3
 
 
 class Model(tf.Module):  # type: ignore[misc]
@@ -45,7 +50,7 @@ def load_v1(
 
     Args:
       path: A SavedModel or Hub module, a frozen GraphDef (binary or text), or a `.meta` file
-        with its checkpoint. The folder, the file or a checkpoint prefix will do.
+        with its checkpoint. The folder, the file, a checkpoint prefix or an archive will do.
       tags: Which graph of a SavedModel to load. Needed only if it has several.
       inputs: Keyword names mapped to tensor names. Defaults to the placeholders `outputs` need.
       outputs: Result names mapped to tensor names. With `inputs` they make the signature
@@ -58,16 +63,20 @@ def load_v1(
     Raises:
       LoadError: The model cannot be read, or cannot be converted faithfully.
     """
-    file = read_model(path)
-    with tf.init_scope(), blaming(file.path):
+    with open_model(path) as file, tf.init_scope(), blaming(file.path):
+        if file.notice:
+            warnings.warn(file.notice, stacklevel=_CALLER)
         meta = MetaGraph(file, file.select(tags))
         wanted = wanted_interfaces(meta, inputs, outputs)
         state = restored_state(meta, {})
-        signatures, refusals = trace_signatures(state, wanted)
+        signatures, refusals = trace_signatures(
+            wanted, lambda _, each: trace_signature(state, each)
+        )
         if not signatures:
             raise next(iter(refusals.values()))
         for key, refusal in refusals.items():
-            warnings.warn(f"The signature {key!r} is left out. {refusal}", stacklevel=2)
+            warnings.warn(f"The signature {key!r} is left out. {refusal}", stacklevel=_CALLER)
+        file.is_in_use = bool(state.assets)
         return Model(state, signatures)
 
 
@@ -95,13 +104,13 @@ def restored_state(meta: MetaGraph, adopted: Mapping[str, Any]) -> State:
 
 
 def trace_signatures(
-    state: State, wanted: Mapping[str, Callable[[], Interface]]
+    wanted: Mapping[str, Callable[[], Interface]], trace: Callable[[str, Interface], Converted]
 ) -> tuple[dict[str, Any], dict[str, LoadError]]:
     signatures, refusals = {}, {}
     for key, interface in wanted.items():
         try:
             with blaming(f"the signature {key!r}"):
-                signatures[key] = trace_signature(state, interface())
+                signatures[key] = trace(key, interface())
         except LoadError as refusal:
             refusals[key] = refusal
     return signatures, refusals

@@ -15,6 +15,9 @@ TABLES = ("HashTable", "MutableHashTable", "MutableHashTableOfTensors", "Mutable
 TABLE_OPS = frozenset(f"{table}V2" for table in TABLES)
 VARIABLE_OPS = frozenset({"VariableV2", "VarHandleOp"})
 PLACEHOLDER_OPS = frozenset({"Placeholder", "PlaceholderV2"})
+TABLE_INITIALIZERS = frozenset(
+    {"InitializeTableV2", "InitializeTableFromTextFileV2", "InitializeTableFromDataset"}
+)
 # Their values come from a pipeline that the training script started and the file cannot.
 PIPELINE_OPS = frozenset(
     {"IteratorGetNext", "IteratorGetNextSync"}
@@ -23,6 +26,7 @@ PIPELINE_OPS = frozenset(
 PYTHON_OPS = frozenset({"PyFunc", "PyFuncStateless", "EagerPyFunc"})
 
 _TABLE_USES = ("Find", "Insert", "Size", "Export", "Import")
+TABLE_USES = frozenset(f"LookupTable{use}V2" for use in (*_TABLE_USES, "Remove"))
 _ARRAY_USES = ("", "Grad", "Read", "Write", "Gather", "Scatter", "Concat", "Split", "Size", "Close")
 _BATCHED = ("Cholesky", "MatrixBandPart", "MatrixDeterminant", "MatrixDiag", "MatrixDiagPart")
 _BATCHED_SOLVERS = ("MatrixInverse", "MatrixSetDiag", "MatrixSolve", "MatrixTriangularSolve")
@@ -138,6 +142,12 @@ def forwarded_outputs(node: Node, position: int) -> list[Ref]:
     if node.op == "IdentityN":
         return [Ref(node.name, position)]
     return [Ref(node.name)] if node.op in _FORWARDS_FIRST or node.op == "Merge" else []
+
+
+def constant(graph: Graph, ref: Ref) -> Any:
+    """The tensor's value as an array, or None unless the file holds it."""
+    node = graph[origin(graph, ref).node]
+    return tf.make_ndarray(attr(node, "value").tensor) if node.op == "Const" else None
 
 
 def origin(graph: Graph, ref: Ref) -> Ref:

@@ -7,30 +7,38 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._tf1 import endpoints, ops
+from inscope._tf1 import checkpoints, endpoints, ops
+from inscope._tf1.computation import Computation
 from inscope._tf1.damage import blaming
 from inscope._tf1.endpoints import Endpoint, Interface, Names
-from inscope._tf1.files import AnyPath, Tags, read_model
+from inscope._tf1.files import Tags, open_model
 from inscope._tf1.graph import FEED, Node, Ref
+from inscope._tf1.locating import AnyPath
 from inscope._tf1.metagraph import MetaGraph
-from inscope._tf1.model import restored_state, wanted_interfaces
-from inscope._tf1.signatures import Computation, trace_signature
+from inscope._tf1.model import wanted_interfaces
+from inscope._tf1.signatures import trace_signature
 from inscope._tf1.state import State
 from inscope._tf1.values import is_real
 from inscope.errors import LoadError
-
-_MOST_LIKELY_OUTPUTS = 12
 
 Report = dict[str, Any]
 
 
 def describe(path: AnyPath, tags: Tags, inputs: Names, outputs: Names) -> Report:
-    """Without `tags`, every graph in the file is described."""
-    file = read_model(path)
-    with blaming(file.path, "inspect"):
+    """Without `tags`, every graph in the file is described.
+
+    The model is converted inside a graph that no session is given, so none of its ops runs.
+    """
+    with open_model(path) as file, blaming(file.path, "inspect"), tf.Graph().as_default():
         protos = file.meta_graphs if tags is None else [file.select(tags)]
         graphs = [_describe_graph(MetaGraph(file, proto), inputs, outputs) for proto in protos]
-    return {"path": str(file.path), "kind": file.kind, "graphs": graphs}
+        return {
+            "path": file.shown(file.path),
+            "kind": file.kind,
+            "checkpoint": file.shown(file.checkpoint) if file.weights else None,
+            "notice": file.notice,
+            "graphs": graphs,
+        }
 
 
 def _describe_graph(meta: MetaGraph, inputs: Names, outputs: Names) -> Report:
@@ -50,21 +58,19 @@ def _describe_graph(meta: MetaGraph, inputs: Names, outputs: Names) -> Report:
         return report
     likely = endpoints.likely_inputs(meta)
     report["likely_inputs"] = {n: _describe_tensor(endpoints.from_name(meta, n)) for n in likely}
-    report["likely_outputs"] = {
-        name: _describe_likely_output(meta, state, name)
-        for name in endpoints.likely_outputs(meta)[:_MOST_LIKELY_OUTPUTS]
-    }
+    report["likely_outputs"] = _describe_outputs(meta, state, endpoints.likely_outputs(meta))
     return report
 
 
 def _state_or_refusal(meta: MetaGraph) -> State | LoadError:
-    """A model that cannot start for want of an op is still worth describing."""
+    """A model that cannot start is still worth describing, unless its weights are damaged."""
     try:
-        return restored_state(meta, {})
+        return State(meta, {})
     except LoadError as refusal:
-        if not meta.unknown_ops:
-            raise
-        return refusal
+        if (prefix := meta.file.checkpoint) and checkpoints.is_needed(meta):
+            with blaming(f"the variables in {prefix}", "read"), checkpoints.opened(prefix) as path:
+                checkpoints.stored_shapes(meta, path)
+        return LoadError(meta.file.shown(refusal))
 
 
 def _loops(meta: MetaGraph) -> list[str]:
@@ -96,11 +102,18 @@ def _describe_tensor(endpoint: Endpoint) -> Report:
     }
 
 
-def _describe_likely_output(meta: MetaGraph, state: State | LoadError, name: str) -> Report:
-    signature = _describe_signature(state, lambda: endpoints.from_names(meta, None, {name: name}))
-    unread = {"tensor": name, "dtype": None, "shape": None, "differentiable": False}
-    described: Report = signature["outputs"].get(name, unread | {"reason": signature["refusal"]})
-    return described
+def _describe_outputs(meta: MetaGraph, state: State | LoadError, names: list[str]) -> Report:
+    """They are traced together, for speed, and apart only to find which of them is refused."""
+    if not names:
+        return {}
+    signature = _describe_signature(
+        state, lambda: endpoints.from_names(meta, None, {name: name for name in names})
+    )
+    if signature["refusal"] and (half := len(names) // 2):
+        first, second = (_describe_outputs(meta, state, n) for n in (names[:half], names[half:]))
+        return first | second
+    unread = {"dtype": None, "shape": None, "differentiable": False, "reason": signature["refusal"]}
+    return {name: signature["outputs"].get(name, {"tensor": name} | unread) for name in names}
 
 
 def _describe_signature(state: State | LoadError, resolve: Callable[[], Interface]) -> Report:
@@ -148,6 +161,8 @@ def _why_no_gradient(computation: Computation, interface: Interface, refs: list[
 
 def as_text(report: Report) -> str:
     lines = [f"{report['kind']}: {report['path']}"]
+    lines += [f"weights: {report['checkpoint']}"] if report["checkpoint"] else []
+    lines += [report["notice"]] if report["notice"] else []
     for graph in report["graphs"]:
         lines += _graph_lines(graph)
     return "\n".join(lines)

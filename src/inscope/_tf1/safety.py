@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from inscope._tf1 import ops
-from inscope._tf1.files import ModelFile, refuse_lfs_pointer
+from inscope._tf1.damage import refuse_lfs_pointer
+from inscope._tf1.files import ModelFile
 from inscope._tf1.graph import Graph, Node
-from inscope._tf1.handles import ARRAY_OPS, READS_VARIABLE
+from inscope._tf1.harmless_ops import HARMLESS_OPS
 from inscope.errors import LoadError
 
 # The position of the file name among each op's inputs.
@@ -20,33 +22,24 @@ READS_FILE = {
     "RestoreSlice": 0,
     "RestoreV2": 0,
 }
-RANDOM = re.compile(r"Random|TruncatedNormal|Multinomial|CandidateSampler|SampleDistorted")
-
-_HARMLESS = frozenset(
-    {"Assert", "CheckNumerics", "Empty", "Print", *READS_FILE, *READS_VARIABLE, *ARRAY_OPS}
-    | {"TensorArrayGradWithShape", *ops.VARIABLE_OPS, *ops.TABLE_OPS}
-)
-_CHANGES_MODEL = ("Assign", "LookupTable", "InitializeTable", "Resource")
-# These touch files, or the network, without being marked as stateful in every version.
-_UNMARKED = ("Debug", "ImmutableConst", "MatchingFiles", "WriteFile", "Save", "GenerateVocab")
 
 
 def reaches_outside(node: Node) -> bool:
-    """Whether this op may have an effect beyond the model's own state. Unknown effects count."""
-    if node.op in _HARMLESS or node.op.startswith(_CHANGES_MODEL) or RANDOM.search(node.op):
-        return False
-    return ops.is_stateful(node) or node.op.startswith(_UNMARKED)
+    """Whether this op may read or change something beyond the model. One not on the list may."""
+    return node.op not in HARMLESS_OPS
 
 
-def check_runs_at_load(graph: Graph, given: set[str]) -> None:
-    """`given` are the nodes whose values we supply, and so the only file names allowed."""
-    for node in graph.values():
-        if reaches_outside(node):
-            raise LoadError(
-                f"Loading would run {node}, which can act outside the model, so it is refused."
-            )
-        if (name := file_name_node(graph, node)) and name.name not in given:
-            raise LoadError(f"Loading would run {node} on a file that is not one of the model's.")
+def trespass(graph: Graph, given: Collection[str]) -> str | None:
+    """What in `graph` must not be run unasked. Only the nodes in `given` may name a file."""
+    return next(filter(None, (trespass_of(graph, node, given) for node in graph.values())), None)
+
+
+def trespass_of(graph: Graph, node: Node, given: Collection[str]) -> str | None:
+    if name := file_name_node(graph, node):
+        return None if name.name in given else f"{node} on a file that is not one of the model's"
+    if reaches_outside(node):
+        return f"{node}, which is not known to stay inside the model"
+    return None
 
 
 def file_name_node(graph: Graph, node: Node) -> Node | None:

@@ -18,7 +18,7 @@ def implied_initializers(meta: MetaGraph) -> list[str]:
 def table_fillers(graph: Graph) -> list[str]:
     def fills(node: Node) -> bool:
         if node.op != "LookupTableImportV2" or not node.inputs:
-            return node.op.startswith("InitializeTable")
+            return node.op in ops.TABLE_INITIALIZERS
         return graph.get(ops.origin(graph, node.inputs[0]).node, node).op == "HashTableV2"
 
     return [node.name for node in graph.values() if fills(node)]

@@ -16,6 +16,7 @@ from inscope._tf1.damage import blaming
 from inscope._tf1.emit import Emitter
 from inscope._tf1.graph import Graph, Node, Ref, prune
 from inscope._tf1.metagraph import MetaGraph
+from inscope._tf1.old_names import OldNames
 from inscope._tf1.program import Program, flat_subgraph
 from inscope._tf1.values import Resource
 from inscope.errors import LoadError
@@ -28,13 +29,17 @@ def state_key(node: Node) -> str:
 
 
 class State:
-    """`adopted` are existing variables, by name, to use in place of new ones."""
+    """`adopted` are existing variables, by name, to use in place of new ones.
+
+    Made inside a `tf.Graph`, it passes the same checks but holds no values, and no op is run.
+    """
 
     def __init__(self, meta: MetaGraph, adopted: Mapping[str, Any]) -> None:
         self.meta, self._adopted = meta, adopted
         self._variables: dict[str, Any] = {}
         self.tables: dict[str, Table] = {}
         self.assets: dict[str, Any] = {}
+        self.asset_files: list[Path] = []
         self.initializer: Initializer | None = None
         # Why each table or local variable that has no contents could not be given them.
         self._unready: dict[str, LoadError] = {}
@@ -77,10 +82,18 @@ class State:
                         self.tables[state_key(node)] = _make_table(node, program.graph)
             elif node.name in self.meta.assets and node.name not in self.assets:
                 path = safety.declared_asset(self.meta.file, self.meta.assets[node.name])
-                self.assets[node.name] = tf.saved_model.Asset(str(path))
+                self.assets[node.name] = self._asset(path)
 
-    def emit(self, program: Program, feeds: Sequence[Any]) -> list[Any]:
-        """Add `program` to the graph that is being traced, and return its fetches."""
+    def _asset(self, path: Path) -> Any:
+        self.asset_files.append(path)
+        asset = tf.saved_model.Asset(str(path))
+        asset.unpacked = self.meta.file.unpacked  # or its file would go before it does
+        return asset
+
+    def emitter(
+        self, program: Program, feeds: Sequence[Any], names: OldNames | None = None
+    ) -> Emitter:
+        """One that is ready to add `program` to the graph that is being traced."""
         given = {ref.node: tensor for ref, tensor in zip(program.feeds, feeds, strict=True)}
         written = {state_key(program.graph[name]) for name in program.handles.written}
         for node in program.graph.values():
@@ -91,15 +104,17 @@ class State:
                 given[node.name] = Resource(self.tables[state_key(node)].resource_handle)
             elif node.name in self.assets:
                 given[node.name] = self.assets[node.name].asset_path
-        return Emitter(program, given).run()
+        return Emitter(program, given, names)
 
     def _check_runs_at_load(self, program: Program) -> None:
         self.prepare(program)
-        safety.check_runs_at_load(program.graph, {*self.assets, *(f.node for f in program.feeds)})
+        given = {*self.assets, *(feed.node for feed in program.feeds)}
+        if trespass := safety.trespass(program.graph, given):
+            raise LoadError(f"Loading would run {trespass}, so it is refused.")
 
     def _for_loading(self, program: Program) -> Any:
         self._check_runs_at_load(program)
-        function = compat.stock_function(lambda *feeds: self.emit(program, feeds), "load")
+        function = compat.stock_function(lambda *feeds: self.emitter(program, feeds).run(), "load")
         return function.get_concrete_function(
             *(tf.TensorSpec([], tf.string) for _ in program.feeds)
         )
@@ -112,6 +127,9 @@ class State:
             values = (
                 self._run_saver(nodes, path) if nodes else checkpoints.read_by_name(self.meta, path)
             )
+            if not tf.executing_eagerly():
+                for name, shape in checkpoints.stored_shapes(self.meta, path).items():
+                    values[name] = tf.raw_ops.Placeholder(dtype=values[name].dtype, shape=shape)
             for node in self.meta.variables:
                 if node.name in values:
                     self._assign(node, values.pop(node.name))
@@ -174,7 +192,7 @@ class State:
             if name and name.op == "Const" and name.name not in self.meta.assets:
                 recorded = tf.make_ndarray(ops.attr(name, "value").tensor).item().decode()
                 path = safety.undeclared_asset(self.meta.file, recorded)
-                self.assets[name.name] = tf.saved_model.Asset(str(path))
+                self.assets[name.name] = self._asset(path)
         self._check_runs_at_load(program)
         return program
 
