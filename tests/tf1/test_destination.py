@@ -105,5 +105,6 @@ def test_an_interrupted_replacement_is_undone(run, root, monkeypatch):
 def test_a_path_with_a_tilde_spaces_and_pattern_characters(run, root, monkeypatch):
     monkeypatch.setenv("HOME", str(root))
     (root / "new [v2]").mkdir()
-    assert "matches the original" in run("upgrade", "~/old/", "~/new [v2]/")[1]
+    out = run("upgrade", "~/old/", "~/new [v2]/")[1]
+    assert "matches the original" in out and "move it before loading" in out
     assert gain_of(tf.saved_model.load((root / "new [v2]").rename("plain"))) == 3

@@ -63,9 +63,11 @@ class Computation:
             results.append(self._guard(result, reasons, feeds))
         return names.label(emitter.values, self.fetches, results) if names else results
 
-    def trace(self, trace: Callable[[bool], compat.ConcreteFunction], kind: type[Function]) -> Any:
+    def trace(
+        self, trace: Callable[[bool], compat.ConcreteFunction], kind: type[Function]
+    ) -> Function:
         """`trace(lenient)` makes a function whose flat inputs and outputs are those of `emit`."""
-        function = trace(False)
+        function: Function = trace(False)
         function.__class__ = kind
         function.owned = self.state.owned
         inputs = zip(self.program.feeds, function.inputs, strict=False)

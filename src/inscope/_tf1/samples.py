@@ -71,7 +71,7 @@ def _arrays_in(path: AnyPath) -> Sample:
     file = local_path(path)
     try:
         refuse_lfs_pointer(file)
-        with np.lib.npyio.NpzFile(file.open("rb"), own_fid=True, allow_pickle=False) as stored:
+        with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as stored:
             arrays = {name: np.asarray(array) for name, array in stored.items()}
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise LoadError(

@@ -67,6 +67,8 @@ def upgrade(
                 )
                 if model.signatures[key].route:
                     report.append(f"{key}: {_NEEDS_A_GRAPH}")
+    if not checkpoints.is_literal(target.folder):
+        report.append(f"TensorFlow takes {target.folder} for a pattern: move it before loading it")
     return report
 
 
