@@ -5,16 +5,18 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import threading
+import types
 from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar, cast
 
-from inscope.errors import CompileError
+from inscope.errors import CompileError, Site
 
 if TYPE_CHECKING:
     from inscope._tracing.core.trace import Trace
 
 
 T = TypeVar("T")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class _Missing:
@@ -77,16 +79,29 @@ class Abort(BaseException):
     """Unwinds a trace. It is no `Exception`, so that the traced program does not catch it."""
 
 
-def refuse(kind: str, reason: str, site: Any = None) -> NoReturn:
+def refuse(kind: str, reason: str, site: Site | None = None, remedy: str | None = None) -> NoReturn:
     """Gives up on the trace. The refusal sticks to it, whatever catches the exception."""
     trace = thread.trace
     if trace is None:
-        raise CompileError(kind, "a callback", reason, site)
+        raise CompileError(kind, "a callback", reason, site, remedy)
     if trace.refusal is None:
         trace.refusal = CompileError(
-            kind, trace.name, reason + trace.context(), site or trace.site()
+            kind, trace.name, reason + trace.context(), trace.site_to_blame(site), remedy
         )
     raise Abort
+
+
+speaking_for_program: set[types.CodeType] = set()
+
+
+def speaks_for_program(function: _Function) -> _Function:
+    """Marks a function of ours that only lets Python, or a library, do what the program asked.
+
+    An exception that arises in it is the program's own. Any other that our code does not `raise`
+    itself is a fault of ours, and so a refusal.
+    """
+    speaking_for_program.add(function.__code__)
+    return function
 
 
 @dataclasses.dataclass(eq=False)

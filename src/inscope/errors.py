@@ -83,6 +83,10 @@ KINDS = {
         "a library call works only on values that are known at once",
         "Make the call outside the compiled function, or pass it fixed values.",
     ),
+    "internal": Kind(
+        "inscope itself has failed",
+        "Please report this, with the program. Until then, run this part outside.",
+    ),
     "run-time-check": Kind(
         "the graph met a case that it cannot follow",
         "Guard against that case, or run the function eagerly.",
@@ -98,12 +102,17 @@ class Site:
     line: int
     function: str
     columns: tuple[int, int | None] | None = None
+    inner: Site | None = None
+    """The line of a library's that this line has led to."""
 
     def __str__(self) -> str:
         return f"{os.path.basename(self.filename)}:{self.line}, in {self.function}"
 
     def excerpt(self) -> list[str]:
-        """The heading, the line of source, and a caret under the expression."""
+        """The heading, the source and a caret under the expression; then those of `inner`."""
+        return self._own_excerpt() + (self.inner.excerpt() if self.inner else [])
+
+    def _own_excerpt(self) -> list[str]:
         source = linecache.getline(self.filename, self.line).rstrip()
         text = source.lstrip()
         if not text:
@@ -120,15 +129,17 @@ class CompileError(Exception):
     `kind` names the entry in the manual's list of refusals.
     """
 
-    def __init__(self, kind: str, function: str, reason: str, site: Site | None) -> None:
+    def __init__(
+        self, kind: str, function: str, reason: str, site: Site | None, remedy: str | None = None
+    ) -> None:
         self.kind, self.function, self.reason, self.site = kind, function, reason, site
-        summary, remedy = KINDS[kind]
-        lines = [f"inscope cannot compile {function}: {summary}.", ""]
+        self.remedy = remedy or KINDS[kind].remedy
+        lines = [f"inscope cannot compile {function}: {KINDS[kind].summary}.", ""]
         lines += site.excerpt() if site else []
-        super().__init__("\n".join([*lines, reason, f"{remedy} [{kind}]"]))
+        super().__init__("\n".join([*lines, reason, f"{self.remedy} [{kind}]"]))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.kind, self.function, self.reason, self.site)
+        return type(self), (self.kind, self.function, self.reason, self.site, self.remedy)
 
 
 class LoadError(Exception):

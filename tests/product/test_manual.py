@@ -37,9 +37,12 @@ def test_refusals_has_an_entry_for_each_kind():
     assert sorted(entries) == sorted(KINDS)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "internal"])
 def test_refusal_example_gives_its_kind(kind):
-    """An entry's first block is refused. Any later one is a cure, and runs."""
+    """An entry's first block is refused. Any later one is a cure, and runs.
+
+    A known example of an internal fault would be mended, so `test_faults.py` plants those.
+    """
     module, (opening, *blocks) = pages.module_for(REFUSALS), pages.blocks_of(REFUSALS)
     example, *cures = (block for block in blocks if block.heading == kind)
     opening.run(module)

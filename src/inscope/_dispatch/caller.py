@@ -15,13 +15,14 @@ import tensorflow as tf
 
 from inscope._compat import functions
 from inscope._context import thread
-from inscope._dispatch import compiler, records, runtime, signatures
+from inscope._dispatch import compiler, records, signatures
 from inscope._dispatch.entry import Entry, Miss, Refused
 from inscope._state import origins
 from inscope._tracing import session
 from inscope._tracing.calls import nested
 from inscope._tracing.core import sites
 from inscope._tracing.core.trace import Memory, Trace
+from inscope._values import boundary
 from inscope.errors import CompileError, FallbackWarning, RetraceWarning, Site
 
 ATTRIBUTE = "_inscope_caller"
@@ -202,8 +203,8 @@ class Caller:
 
     def _run_eagerly(self, given: Any, named: Any) -> Any:
         self.record.eager_calls += 1  # type: ignore[union-attr]
-        given, named = runtime.as_arguments((given, named))
-        return runtime.as_tensors(self.target(*given, **named))
+        given, named = boundary.as_arguments((given, named))
+        return boundary.as_tensors(self.target(*given, **named))
 
 
 def caller_of(function: Any) -> Caller:

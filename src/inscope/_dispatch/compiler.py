@@ -18,7 +18,7 @@ from inscope._dispatch.write_back import WriteBack
 from inscope._state.origins import Origin, module_origin
 from inscope._tracing import session
 from inscope._tracing.calls import nested
-from inscope._tracing.core import exits, retries
+from inscope._tracing.core import exits, refusals, retries
 from inscope._tracing.core.retries import Restart
 from inscope._tracing.core.trace import Memory, Trace, Unreachable
 from inscope._tracing.libraries import callbacks
@@ -81,7 +81,11 @@ def _settled_attempt(request: Request, memory: Memory) -> Compilation:
             continue
         except Abort:
             assert trace.refusal is not None
-            return Compilation(trace, entry.refusing_entry(trace, trace.refusal))
+        except Exception as error:
+            # The program's own exceptions end in `_Attempt`, so this is ours or the graph's.
+            reason = refusals.describe_fault(error)
+            trace.refusal = CompileError("internal", trace.name, reason, request.site)
+        return Compilation(trace, entry.refusing_entry(trace, trace.refusal))
 
 
 class _Attempt:

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
-import numpy as np
 import tensorflow as tf
 
 from inscope._compat import tensors
-from inscope._state import containers, origins
 from inscope._tracing.core import exits
-from inscope._values import checks, parts
+from inscope._values import checks
 from inscope.errors import CompileError, Site
 
-_NUMPY = (np.ndarray, np.generic)
-_CONVERTED = (bool, int, float, complex, str, bytes, *_NUMPY)
 _XLA_NEEDS_BOUND = "XLA compilation requires a fixed tensor list size"
 
 
@@ -38,47 +34,6 @@ def column(held: Any, dtype: Any, size: int) -> Sequence[Any]:
 def stack_or_empty(stack: Any) -> Any:
     """`tf.stack` of no items does not know their shape or dtype."""
     return stack if stack.shape[0] else tf.stack([])
-
-
-def as_tensors(value: Any, state: Sequence[Any] | None = None, old_ids: Container[int] = ()) -> Any:
-    """A result as `tf.function` returns it, but for the containers that are the program's state.
-
-    After an eager run `state` is not known, and whatever a module tracks is taken for it.
-    """
-    if id(value) in old_ids or any(value is container for container in state or ()):
-        return value
-    if isinstance(value, _CONVERTED) and type(value).__module__ in ("builtins", "numpy"):
-        return tf.convert_to_tensor(value)
-    if parts.is_dense(value) and not isinstance(value, tf.Tensor):
-        return tf.convert_to_tensor(value)
-    storage = value if state is None else containers.storage_of(value)
-    converted = _within(storage, lambda item: as_tensors(item, state, old_ids))
-    return value if converted is storage else converted
-
-
-def as_arguments(value: Any) -> Any:
-    """Arguments as `tf.function` passes them. A list or dict may be changed, so it stays itself."""
-    if isinstance(value, _NUMPY):
-        return tf.convert_to_tensor(value)
-    return _within(value, as_arguments)
-
-
-def _within(value: Any, convert: Any) -> Any:
-    if (
-        not isinstance(value, (list, tuple, dict))
-        or origins.origin_of(value) is origins.Origin.LIBRARY
-    ):
-        return value
-    before = dict(value.items() if isinstance(value, dict) else enumerate(value))
-    changed = {key: new for key, old in before.items() if (new := convert(old)) is not old}
-    if not changed:
-        return value
-    if isinstance(value, tuple):
-        return tuple.__new__(type(value), {**before, **changed}.values())
-    value = copy.copy(value)
-    for key, new in changed.items():
-        value[key] = new
-    return value
 
 
 def take_exit(error: Any, errors: Sequence[CompileError], site: Site | None, name: str) -> Any:

@@ -8,7 +8,6 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 from inscope._compat import graphs, tracking
@@ -25,9 +24,9 @@ from inscope._tracing.core.registers import Annex
 from inscope._tracing.host import effects
 from inscope._tracing.objects import attributes
 from inscope._tracing.reads import access, boxes, old_items
-from inscope._values import checks, choices, copying, parts, scalars
+from inscope._values import boundary, checks, choices, copying
 from inscope._values.runs import ItemRun, Prefix
-from inscope._values.standins import Choice, Deferred, HostValue
+from inscope._values.standins import Choice, Deferred
 
 
 class WriteBack:
@@ -50,7 +49,7 @@ class WriteBack:
         kept = [tuple_of(node.name for node in state)]
         if copying.identities.get():
             kept.append(self.rebuild.originals())
-        convert = functools.partial(self.source.call, runtime.as_tensors)
+        convert = functools.partial(self.source.call, boundary.as_tensors)
         return self._lines(self.rebuild(result), lambda value: f"return {convert(value, *kept)}")
 
     def raising(self, error: BaseException) -> list[str]:
@@ -201,7 +200,7 @@ def _is_ready(value: Any, state: list[Node]) -> bool:
     value = choices.narrow(value)
     if type(value) is ItemRun:
         return not value.item.holds_numbers()
-    if scalars.type_of(value) or type(value) in (int, HostValue, Deferred, Prefix, np.ndarray):
+    if boundary.converts_result(value) or type(value) in (Deferred, Prefix):
         return False
     storage = containers.storage_of(value)
     if (node := current().paths.find(value)) and containers.is_container(value):
@@ -216,4 +215,4 @@ def _is_ready(value: Any, state: list[Node]) -> bool:
             _is_ready(item, state) for item in (held.values() if isinstance(held, dict) else held)
         ]
         return all(verdicts)
-    return isinstance(value, tf.Tensor) or not parts.is_dense(value)
+    return True

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from inscope._context import PLAIN, Guard, Node
+from inscope._context import PLAIN, Guard, Node, speaks_for_program
 
 
 def _identity(operand: Any) -> Any:
@@ -40,6 +40,7 @@ class Paths:
             self.steps.append(node)
         return node
 
+    @speaks_for_program
     def call(self, function: Callable[..., Any], *operands: Any, label: str) -> Node:
         """A node for a pure function of nodes and constants."""
         example = function(*(o.example if isinstance(o, Node) else o for o in operands))

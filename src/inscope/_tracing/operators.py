@@ -17,7 +17,7 @@ from inscope._state.handlers import Handler
 from inscope._state.origins import Origin
 from inscope._tracing.calls import callees
 from inscope._tracing.containers import mappings, sequences
-from inscope._tracing.core import ops, switch
+from inscope._tracing.core import ops, refusals, switch
 from inscope._tracing.host import pure, text
 from inscope._tracing.iteration import (
     comprehensions,
@@ -178,7 +178,11 @@ class Tracing(Operators):
                 "caught-at-run-time", "This `try` handles an error that only a running op raises."
             )
         with handlers.handling(Handler(caught, has_finally)):
-            yield
+            try:
+                yield
+            except Exception as error:
+                refusals.refuse_if_internal(error)
+                raise
 
     def manager(self, manager: Any) -> Any:
         return managers.traced(manager)

@@ -16,7 +16,7 @@ from inscope._compat.patches import Patch
 from inscope._context import Abort, current, thread
 from inscope._tracing import operators
 from inscope._tracing.containers import conversion
-from inscope._tracing.core import sites, switch
+from inscope._tracing.core import refusals, sites, switch
 from inscope._tracing.core.retries import Restart
 from inscope._tracing.core.trace import Trace
 from inscope._tracing.host import effects
@@ -107,8 +107,9 @@ def run_program(program: Callable[[], Any]) -> Any:
     try:
         with frame_watcher.watching():
             result = sites.run_as_program(program)
-    except (Exception, Abort):
+    except (Exception, Abort) as error:
         _raise_if_given_up(trace)
+        refusals.refuse_if_internal(error)
         raise
     _raise_if_given_up(trace)
     return result

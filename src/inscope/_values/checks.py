@@ -31,7 +31,7 @@ def require(
     trace = current()
     if error is not None and handlers.would_catch(error):
         refuse("caught-at-run-time", f"{reason} Only the graph can tell when that happens.")
-    errors.get().append(CompileError("run-time-check", trace.name, reason, trace.site()))
+    errors.get().append(CompileError("run-time-check", trace.name, reason, trace.site_to_blame()))
     number = len(errors.get())
     if not graphs.in_xla() or trace.is_guest:
         return [tf.raw_ops.Assert(condition=holds, data=[f"{MARK}{number}: {reason}"])]

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import enum
 import types
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from inscope._compat import graphs, tensors, tracking
 from inscope._context import MISSING, PLAIN
-from inscope._state import containers, origins
+from inscope._state import containers, origins, trees
 from inscope._state.containers import Recipe
 from inscope._state.slots import Entries
 from inscope._values.runs import Marker
@@ -76,16 +76,21 @@ def _tuple_wrapper(children: Sequence[Any]) -> Any:
     return tracking.TupleWrapper(children[0])
 
 
-def leaves_of(value: Any, depth: int = 6) -> Iterator[Any]:
-    """What tuples, lists and dicts hold, raw and to a limited depth."""
+def leaves_of(value: Any) -> Iterator[Any]:
+    """What tuples, lists, sets and dicts hold, raw."""
+    return trees.leaves(value, _held_by_container)
+
+
+def _held_by_container(value: Any) -> Iterable[Any] | None:
+    if type(value) in PLAIN:
+        return None
     if type(value) is tracking.TupleWrapper:
         value = tracking.proxy_storage(value)
     value = containers.storage_of(value)
-    if not depth or not issubclass(type(value), (tuple, *containers.BASES)):
-        yield value
-        return
-    for item in list(dict.values(value) if isinstance(value, dict) else value):
-        yield from leaves_of(item, depth - 1)
+    if issubclass(type(value), dict):
+        return dict.values(value)
+    base: Any = next((b for b in (tuple, *containers.BASES) if issubclass(type(value), b)), None)
+    return base and base.__iter__(value)  # type: ignore[no-any-return]
 
 
 def belongs_to_graph(value: Any) -> bool:

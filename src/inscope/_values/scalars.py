@@ -9,7 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat.execution import DTYPE_OF, SHAPE_OF, number_to_eager, to_eager
-from inscope._context import PLAIN, Node, current
+from inscope._context import PLAIN, Node, current, speaks_for_program
+from inscope._state import trees
 from inscope._values import checks, relaxation
 from inscope._values.standins import Dynamic, HostValue, pin
 
@@ -60,6 +61,7 @@ def exact_tensor(value: Any, kind: type) -> Any:
     return tf.constant(kind(value), dtype)
 
 
+@speaks_for_program
 def to_tensor(value: HostValue | Dynamic, dtype: Any = None) -> Any:
     """What `tf.convert_to_tensor` gives eagerly for the real value, errors included."""
     if type(value) is HostValue:
@@ -87,6 +89,7 @@ def feed(value: Any, dtype: Any) -> Any:
     return tensor
 
 
+@speaks_for_program
 def _number_node(number: Node, dtype: Any) -> Node | None:
     """The quick conversion of an int or a float, which is guarded to stay in the dtype's range."""
     if type(number.example) not in (int, float, np.float64):
@@ -137,16 +140,12 @@ def host_call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
 
 def hosts_in(values: Any) -> list[HostValue]:
-    return [leaf for leaf in _leaves(values) if type(leaf) is HostValue]
+    leaves = trees.leaves(values, lambda v: _parts(v) if type(v) in _BUILDERS else None)
+    return [leaf for leaf in leaves if type(leaf) is HostValue]
 
 
 def _with_keywords(function: Any, names: Sequence[str], *values: Any) -> Any:
     return function(*values[len(names) :], **dict(zip(names, values, strict=False)))
-
-
-def _leaves(values: Any) -> list[Any]:
-    nested = (_leaves(_parts(v)) if type(v) in _BUILDERS else [v] for v in values)
-    return [leaf for leaves in nested for leaf in leaves]
 
 
 _BUILDERS: dict[type, Callable[..., Any]] = {

@@ -15,12 +15,13 @@ from __future__ import annotations
 import operator
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from inscope._context import Node, TraceLocal, current, refuse, thread
 from inscope._state.origins import KERAS_PACKAGES, Origin, module_origin
+from inscope.errors import Site
 
 ARITHMETIC = (
     *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),
@@ -38,6 +39,15 @@ class NeedsValue(TypeError):
 
 class StandIn:
     __array_ufunc__: Any = None  # Makes NumPy leave `array * stand_in` to the stand-in.
+    made_at: Site | None = None
+    """Where the program took the value out of a tensor."""
+
+    def refuse_read(self, reason: str) -> NoReturn:
+        """Refuses a use of the value, and says where it was made, if that is another line."""
+        made, here = self.made_at, thread.trace and current().site()
+        if made and here and (made.filename, made.line) != (here.filename, here.line):
+            reason += f" It was made at {made}."
+        refuse("host-read", reason)
 
     def concrete(self) -> Any:
         """The Python value, for code that cannot do without it."""
@@ -45,12 +55,12 @@ class StandIn:
         if _is_asked_by_library():
             # TensorFlow tries the Python route first, and takes the tensor route on a TypeError.
             raise NeedsValue(reason)
-        refuse("host-read", reason)
+        self.refuse_read(reason)
 
     def __bool__(self) -> bool:
         truth = current().interpreter.test(self) if thread.trace else bool(self.concrete())
         if type(truth) is not bool:
-            refuse("host-read", "A library tests a value that is not known until the graph runs.")
+            self.refuse_read("A library tests a value that is not known until the graph runs.")
         return truth
 
     def __index__(self) -> int:
@@ -162,6 +172,7 @@ class Dynamic(StandIn):
     def __init__(self, tensor: Any, kind: type, implies: Any = None) -> None:
         self.tensor = tensor
         self.kind = kind
+        self.made_at = current().site()
         self.implies = implies
         """For a bool that tests a choice: its tag, and the options if true and if false."""
 
@@ -171,9 +182,11 @@ class Deferred(StandIn):
 
     def __init__(self, function: Any, kind: type | None, args: Any, kwargs: Any = ()) -> None:
         self.function, self.kind, self.args, self.kwargs = function, kind, args, kwargs
+        sources = (arg.made_at for arg in args if is_stand_in(arg)) if type(args) is tuple else ()
+        self.made_at = next(filter(None, sources), None) or current().site()
 
     def concrete(self) -> Any:
-        refuse("host-read", "This value comes from a tensor, and is needed before the graph runs.")
+        self.refuse_read("This value comes from a tensor, and is needed before the graph runs.")
 
 
 class Choice(StandIn):

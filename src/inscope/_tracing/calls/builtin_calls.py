@@ -79,7 +79,8 @@ def _getattr(owner: Any, name: Any, default: Any = MISSING) -> Any:
     try:
         with handlers.handling(Handler(lambda: AttributeError, False)):
             return attributes.get(owner, name, default)
-    except AttributeError:
+    except AttributeError as error:
+        refusals.refuse_if_internal(error)
         return default
 
 
@@ -171,7 +172,14 @@ def by_function() -> dict[Any, Callable[..., Any]]:
         **iterable_calls.by_function(),
         **{
             cls: _made(cls)
-            for cls in (functools.partial, types.MethodType, property, staticmethod, classmethod)
+            for cls in (
+                functools.partial,
+                types.MethodType,
+                types.MappingProxyType,
+                property,
+                staticmethod,
+                classmethod,
+            )
         },
         **{function: list_methods.on_a_copy(function) for function in _REORDERING},
         super: super,

@@ -12,7 +12,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._context import current
+from inscope._context import current, speaks_for_program
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
 from inscope._tracing.calls import policy
@@ -71,6 +71,7 @@ def instantiate(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     return made
 
 
+@speaks_for_program
 def allocate(base: Any, cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     """A `__new__` that is written in C."""
     if issubclass(base, tuple):
@@ -105,7 +106,7 @@ def _initialize(function: Any, made: Any, /, *args: Any, **kwargs: Any) -> None:
     for factory in factories:
         trace.library.swaps.activate(factory)
     given = {id(value) for value in (*args, *kwargs.values())}
-    function(made, *args, **kwargs)
+    refusals.as_python(function, made, *args, **kwargs)
     for field in dataclasses.fields(made):
         if callable(field.default_factory) and id(getattr(made, field.name)) not in given:
             crossing.absorb(getattr(made, field.name))

@@ -27,8 +27,8 @@ def _range(*args: Any) -> Any:
     bounds = [indexing.as_index(branches.resolve(arg)) for arg in args]
     bounds = [pinning.settled(bound) for bound in bounds]
     if not any(type(bound) in (HostValue, Dynamic) for bound in bounds):
-        return range(*bounds)
-    range(*map(scalars.sample_of, bounds))  # Raises Python's own error for a bound that is no int.
+        return refusals.as_python(range, *bounds)
+    refusals.as_python(range, *map(scalars.sample_of, bounds))  # It raises for a float.
     start, stop, step = ([0, *bounds, 1] if len(bounds) == 1 else [*bounds, 1])[:3]
     current().is_approximate = True
     return sources.Range(start, stop, operator.index(step))

@@ -6,11 +6,10 @@ import functools
 import types
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
-from inscope._compat import functions, graphs, keras2, tensors
-from inscope._context import TraceLocal, current
+from inscope._compat import functions, graphs, keras2
+from inscope._context import TraceLocal, current, speaks_for_program
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._state.slots import Cell
@@ -18,9 +17,9 @@ from inscope._tracing.containers import mappings, sequences, stacks
 from inscope._tracing.core import ops, prelude
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.regions import branches
-from inscope._values import choices, lattice, parts, scalars
+from inscope._values import boundary, choices, lattice, parts
 from inscope._values.runs import ItemRun
-from inscope._values.standins import Choice, Deferred, HostValue, is_stand_in
+from inscope._values.standins import Choice, HostValue, is_stand_in
 
 made_calls: TraceLocal[list[tuple[Any, tuple[Any, ...], Any]]] = TraceLocal(list)
 """The compiled functions that were called, each with its instance and its arguments."""
@@ -91,15 +90,17 @@ def _note(function: Any, owner: tuple[Any, ...], args: Any, kwargs: dict[str, An
         made_calls.get().append((function, owner, _snapshot((args, kwargs))))
 
 
-def _snapshot(value: Any, depth: int = 5) -> Any:
+def _snapshot(value: Any, within: tuple[int, ...] = ()) -> Any:
     """The lists and dicts that the call has made are emptied again when it is rolled back."""
-    if not depth or type(value) not in (list, tuple, dict) or current().paths.find(value):
+    if id(value) in within or type(value) not in (list, tuple, dict) or current().paths.find(value):
         return value
+    within = (*within, id(value))
     if type(value) is dict:
-        return {key: _snapshot(item, depth - 1) for key, item in value.items()}
-    return type(value)(_snapshot(item, depth - 1) for item in value)
+        return {key: _snapshot(item, within) for key, item in value.items()}
+    return type(value)(_snapshot(item, within) for item in value)
 
 
+@speaks_for_program
 def enter(function: Any, target: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Calls the Python function of a compiled one."""
     if functions.converts_own_code(function, target):
@@ -142,10 +143,7 @@ def _emit_call(options: functions.Options, bodies: list[Any]) -> Any:
 
 def _argument(value: Any) -> Any:
     """NumPy arguments become tensors."""
-    kind: type | None = type(value.example if type(value) is HostValue else value)
-    if type(value) is Deferred:
-        kind = value.kind
-    if kind is not None and issubclass(kind, (np.ndarray, np.generic)):
+    if boundary.converts_argument(value):
         return crossing.call(tf.convert_to_tensor, value)
     return _within(value, _argument) if type(value) is tuple else value
 
@@ -167,9 +165,7 @@ def _result(value: Any) -> Any:
 
 
 def _converts(value: Any) -> bool:
-    if scalars.type_of(value) or type(value) in (np.ndarray, HostValue):
-        return True
-    return isinstance(value, tf.Variable) and not tensors.is_composite(value)
+    return boundary.converts_result(value) and not parts.is_tensor(value)
 
 
 def _within(value: Any, convert: Any) -> Any:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._context import MISSING, Node, current, refuse
+from inscope._context import MISSING, Node, current, refuse, speaks_for_program
 from inscope._tracing.containers import copies, indexing, pinning
-from inscope._tracing.core import ops
+from inscope._tracing.core import ops, refusals
 from inscope._tracing.reads import access, boxes
 from inscope._values import parts, scalars, tensor_values
 from inscope._values.standins import HostValue
@@ -31,7 +31,7 @@ def change(array: Any, function: Callable[..., Any], *args: Any) -> None:
         base = array if array.base is None else array.base
         if not (trace.journal.is_local(array) or trace.journal.is_local(base)):
             refuse("cannot-carry", "This changes a NumPy array that is not the region's own.")
-        function(array, *pinning.pinned(arguments))
+        refusals.as_python(function, array, *pinning.pinned(arguments))
         return
     if len(trace.journal.regions) > 1:
         refuse("cannot-carry", "A NumPy array is changed in a tensor loop or branch.")
@@ -53,6 +53,7 @@ def _is_viewed(array: HostValue) -> bool:
     )
 
 
+@speaks_for_program
 def _on_copy(function: Callable[..., Any], array: Any, *args: Any) -> Any:
     copy = array.copy()
     function(copy, *args)

@@ -13,7 +13,7 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import graphs
-from inscope._context import MISSING, current
+from inscope._context import MISSING, current, speaks_for_program
 from inscope._state.slots import Content, Item, Slot
 from inscope._tracing.containers import pinning
 from inscope._tracing.core import ops
@@ -91,6 +91,7 @@ def _place(container: list[Any], index: Any) -> Any:
     return HostValue(place)
 
 
+@speaks_for_program
 def _from_front(container: list[Any], index: int) -> int:
     list.__getitem__(container, index)
     return index % len(container)

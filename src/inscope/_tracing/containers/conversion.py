@@ -9,7 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat.execution import to_eager
-from inscope._context import PLAIN, current, refuse
+from inscope._context import PLAIN, current, refuse, speaks_for_program
+from inscope._state import trees
 from inscope._tracing.containers import stacks
 from inscope._tracing.regions import branches
 from inscope._values import parts, scalars, tensor_values
@@ -39,18 +40,19 @@ def _has_runs(value: Any) -> bool:
 
 
 def _leaves(value: Any) -> Iterator[Any]:
-    if issubclass(type(value), (list, tuple)):
-        for item in value:
-            if type(item) not in PLAIN:
-                yield from _leaves(item)
-    else:
-        yield value
+    return trees.leaves(value, _all_but_constants)
+
+
+def _all_but_constants(value: Any) -> list[Any] | None:
+    is_nested = issubclass(type(value), (list, tuple))
+    return [item for item in value if type(item) not in PLAIN] if is_nested else None
 
 
 def _is_traced(value: Any) -> bool:
     return is_stand_in(value) or issubclass(type(value), Marker) or parts.is_symbolic(value)
 
 
+@speaks_for_program
 def convert(value: Any, dtype: Any) -> Any:
     value = branches.resolve(value)
     cls = type(value)
@@ -69,6 +71,7 @@ def convert(value: Any, dtype: Any) -> Any:
     return tf.convert_to_tensor(value, dtype)
 
 
+@speaks_for_program
 def _from_numpy(tensor: Any, dtype: Any) -> Any:
     if dtype is None or dtype == tensor.dtype:
         return tensor

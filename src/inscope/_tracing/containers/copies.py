@@ -6,14 +6,14 @@ import collections
 import copy
 import dataclasses
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from inscope._compat import tracking
 from inscope._context import MISSING, PLAIN, current, refuse
-from inscope._state import containers, origins
+from inscope._state import containers, origins, trees
 from inscope._state.slots import Content, Entries, Item, Slot
 from inscope._tracing.containers import mappings, sequences
 from inscope._tracing.core import ops
@@ -131,22 +131,18 @@ def _shows_its_content(value: Any) -> bool:
     return is_users and not parts.is_atom(value) and any(map(_is_python, texts))
 
 
-def leaves(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
+def leaves(value: Any) -> Iterator[Any]:
     """All that a frozen value holds."""
-    seen = set() if seen is None else seen
-    if id(value) in seen:
-        return
-    is_copy = (
-        current().journal.birth(value) or containers.is_structural(value) or type(value) is dict
-    )
-    taken = parts.parts_of(value) if is_copy and not is_stand_in(value) else None
-    if taken is None or type(value) is types.FunctionType:
-        yield value
-        return
-    seen.add(id(value))
-    for child in taken[1]:
-        for item in child if type(child) is Entries else (child,):
-            yield from leaves(item, seen)
+    return trees.leaves(value, _held_by_copy)
+
+
+def _held_by_copy(value: Any) -> Sequence[Any] | None:
+    if type(value) is Entries:
+        return value
+    is_holder = containers.is_structural(value) or type(value) is dict
+    is_opened = (is_holder or current().journal.birth(value)) and not is_stand_in(value)
+    taken = parts.parts_of(value) if is_opened and type(value) is not types.FunctionType else None
+    return None if taken is None else taken[1]
 
 
 def host_arguments(args: Any) -> Any:
@@ -154,5 +150,6 @@ def host_arguments(args: Any) -> Any:
     args = frozen(tuple(args))
     for leaf in leaves(args):
         if parts.belongs_to_graph(leaf) and type(leaf) is not HostValue:
-            refuse("host-read", "A value that depends on a tensor is needed before the graph runs.")
+            reason = "A value that depends on a tensor is needed before the graph runs."
+            leaf.refuse_read(reason) if is_stand_in(leaf) else refuse("host-read", reason)
     return args

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from inscope._context import current
 from inscope._tracing.containers import changing_keys, sequences
-from inscope._tracing.core import ops
+from inscope._tracing.core import ops, refusals
 from inscope._tracing.reads import access, old_items
 from inscope._tracing.regions import branches
 from inscope._values import checks, choices, lattice, parts, scalars
@@ -30,7 +30,7 @@ def get(container: Any, key: Any) -> Any:
         return _get_at_host(container, key, unread)
     if type(key) is Dynamic:
         return at(sequences.opened(container), key)
-    index = operator.index(key)
+    index = refusals.as_python(operator.index, key)
     if unread:
         old, new = unread
         if index < -len(new) and old.has_at_least(-index - len(new)):
@@ -66,7 +66,7 @@ def _get_at_host(container: Any, key: HostValue, unread: Any) -> Any:
         raise IndexError("list index out of range")
     if holds(binary("lt", place, size)):
         return old.item(place.example, place.node)
-    return new[operator.index(binary("sub", place, size))]
+    return at(new, operator.index(binary("sub", place, size)))
 
 
 def _in_graph(index: Any) -> Any:
@@ -87,7 +87,7 @@ def at(listed: Sequence[Any], index: Any) -> Any:
     if type(index) is int:
         passed = listed[: index + 1] if index >= 0 else listed[index:]
         if not has_markers(passed):
-            return listed[index]
+            return refusals.as_python(operator.getitem, listed, index)
         if index == -1 and not listed[-1].backward:
             listed[-1].wants.add("newest")
             if listed[-1].newest is not None:
@@ -154,7 +154,7 @@ def _get_slice(container: Any, key: slice) -> Any:
 def sliced(listed: Sequence[Any], key: slice) -> list[Any]:
     bounds = [choices.narrow(bound) for bound in (key.start, key.stop)]
     if not has_markers(listed) and Dynamic not in map(type, bounds):
-        return list(listed[key])
+        return list(refusals.as_python(operator.getitem, listed, key))
     step = 1 if key.step is None else operator.index(key.step)
     if step == -1 and bounds == [None, None]:
         return sequences.reverse(listed)

@@ -14,7 +14,7 @@ from inscope._context import MISSING, current, refuse
 from inscope._state import containers
 from inscope._state.slots import Content, sequence_base
 from inscope._tracing.containers import changing_keys, indexing, mappings, sequences, set_members
-from inscope._tracing.core import ops, prelude
+from inscope._tracing.core import ops, prelude, refusals
 from inscope._tracing.reads import access, lifting, old_items
 from inscope._tracing.regions import branches
 from inscope._values import copying, lattice, parts
@@ -99,7 +99,7 @@ def pop(container: Any, index: Any = -1) -> Any:
         raise IndexError(f"pop from empty {sequence_base(container).__name__}")
     at_an_end = type(index) is int and index in (0, -1)
     if type(index) is int and not has_markers([listed[index]] if at_an_end else listed):
-        value = listed.pop(index)
+        value = refusals.as_python(listed.pop, index)
     else:
         run = lattice.as_run(listed)
         place = indexing.position(index, run.count)
@@ -135,9 +135,9 @@ def store(container: Any, key: Any, value: Any) -> None:
 def _store_item(container: Any, index: Any, value: Any) -> None:
     listed = sequences.opened(container)
     if type(index) is not Dynamic:
-        index = operator.index(index)
+        index = refusals.as_python(operator.index, index)
         if not has_markers(listed[: index + 1] if index >= 0 else listed[index:]):
-            listed[index] = value
+            refusals.as_python(operator.setitem, listed, index, value)
             replace(container, listed)
             return
     if has_markers(listed):

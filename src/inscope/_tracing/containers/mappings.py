@@ -8,12 +8,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._context import MISSING, PLAIN, current, refuse
+from inscope._context import MISSING, PLAIN, current
 from inscope._state import containers
 from inscope._state.journal import keys_of
 from inscope._state.slots import Item
 from inscope._tracing.containers import changing_keys, key_order, list_methods, views
-from inscope._tracing.core import ops
+from inscope._tracing.core import ops, refusals
 from inscope._tracing.reads import access, lifting
 from inscope._tracing.regions import branches, carrying
 from inscope._values import choices, scalars
@@ -29,11 +29,13 @@ def as_key(key: Any) -> Any:
     key = choices.narrow(key)
     if is_stand_in(key):
         if type(key) is not HostValue:
-            refuse("host-read", "A value that depends on a tensor is used as a key.")
+            key.refuse_read("A value that depends on a tensor is used as a key.")
         return key.concrete()
     if type(key) is tuple:
         return tuple(map(as_key, key))
     if type(key) not in PLAIN:
+        if type(key).__hash__ is None:
+            raise TypeError(f"unhashable type: {type(key).__name__!r}")
         current().paths.pin_identity(key)
     return key
 
@@ -97,7 +99,7 @@ def store(mapping: Any, key: Any, value: Any) -> None:
         branches.split(key, lambda option: store(mapping, option, value))
         return
     if value is MISSING:
-        branches.present(find(mapping, key), lambda: {}[as_key(key)])
+        branches.present(find(mapping, key), lambda: refusals.as_python({}.pop, as_key(key)))
     if changing_keys.postpone(mapping, key, value):
         return
     changing_keys.settle(mapping)

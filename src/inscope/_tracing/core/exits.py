@@ -35,6 +35,7 @@ def leave(error: BaseException, checks_errors: bool) -> BaseException:
     current()
     if not isinstance(error, Exception):
         return error
+    refusals.refuse_if_internal(error)
     if checks_errors and not isinstance(error, (AssertionError, StopIteration)):
         return error
     if refusals.is_from_library(error) or not _is_certain(error):

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
-from inscope._context import current
+from inscope._context import current, speaks_for_program
 from inscope._tracing.core.kinds import Kind
 from inscope._values import arithmetic
 from inscope._values.standins import Dynamic
@@ -46,6 +46,7 @@ def callee(function: Any) -> Callable[..., Any]:
     return current().interpreter.callee(function)
 
 
+@speaks_for_program
 def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return callee(function)(*args, **kwargs)
 

@@ -23,6 +23,7 @@ from typing import NoReturn, Protocol, TypeVar
 from inscope._context import Abort, TraceLocal, current, refuse
 from inscope._tracing.core import sites
 from inscope._tracing.core.trace import Memory, Trace
+from inscope.errors import CompileError
 
 MOST_BODY_ATTEMPTS = 24
 
@@ -88,12 +89,21 @@ def with_less_standing_in(attempt: Callable[[], _Attempt], memory: Memory) -> _A
 
 
 @contextlib.contextmanager
-def or_else() -> Iterator[None]:
-    """Forgets a refusal, since the caller has another way to compile the loop."""
+def or_else() -> Iterator[list[CompileError]]:
+    """Sets a refusal aside, in the list that it gives: the caller has another way to compile."""
+    trace = current()
+    set_aside: list[CompileError] = []
     try:
-        yield
+        yield set_aside
     except Abort:
-        current().refusal = None
+        set_aside += filter(None, [trace.refusal])
+        trace.refusal = None
+
+
+def refuse_after_all(refusal: CompileError) -> NoReturn:
+    """The other way has failed too, and the first refusal says more."""
+    current().refusal = refusal
+    raise Abort
 
 
 def first_that_works(attempts: Iterable[Callable[[], _Result]]) -> tuple[_Result] | None:

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import itertools
+import linecache
+import pathlib
 import sys
+import traceback
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -28,8 +33,7 @@ def program_frames() -> Iterator[types.FrameType]:
 
 def is_users(frame: types.FrameType) -> bool:
     """Whether `frame` runs the user's code, rewritten."""
-    origin = module_origin(frame.f_globals.get("__name__"))
-    return origin is Origin.USER and switch.is_rewritten(frame.f_code)
+    return _origin(frame) is Origin.USER and switch.is_rewritten(frame.f_code)
 
 
 def user_frame() -> types.FrameType | None:
@@ -37,13 +41,67 @@ def user_frame() -> types.FrameType | None:
 
 
 def site_of_error(error: BaseException) -> Site | None:
-    """The innermost line of the user's code that `error` has come through."""
-    site, entry = None, error.__traceback__
-    while entry is not None:
+    """The innermost line of rewritten code that `error` has come through, as `in_own_code`."""
+    own = inner = None
+    for entry in entries_of(error):
         if is_users(entry.tb_frame):
-            site = site_of(entry.tb_frame.f_code, entry.tb_lineno, entry.tb_lasti)
+            inner = site_of(entry.tb_frame.f_code, entry.tb_lineno, entry.tb_lasti)
+            own = inner if _is_own(entry.tb_frame) else own
+    return dataclasses.replace(own, inner=inner) if own and own is not inner else inner
+
+
+def entries_of(error: BaseException) -> Iterator[types.TracebackType]:
+    entry = error.__traceback__
+    while entry is not None:
+        yield entry
         entry = entry.tb_next
-    return site
+
+
+def in_own_code(site: Site | None, definition: Site | None) -> Site | None:
+    """A line that the user wrote, with `site` or the running line as `inner` if that is not one.
+
+    It is the first of these: `site`; the innermost line in the compiled call; the `definition` of
+    the compiled function; the innermost line outside, such as a call of `fit`.
+    """
+    if site is not None and _is_own_file(site.filename):
+        return site
+    inside = [frame for frame in program_frames() if _origin(frame) is not Origin.OURS]
+    running = next((f for f in inside if _origin(f) is not Origin.STANDARD), None)
+    inner = site or (running and _site_of_frame(running))
+    own = next(map(_site_of_frame, filter(_is_own, inside)), None)
+    if own is None and definition is not None and _is_own_file(definition.filename):
+        own = definition
+    outside = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    own = own or next(map(_site_of_frame, filter(_is_own, outside)), None)
+    if own is None:
+        return inner or definition
+    return own if inner == own else dataclasses.replace(own, inner=inner)
+
+
+def _origin(frame: types.FrameType) -> Origin:
+    return module_origin(frame.f_globals.get("__name__"))
+
+
+def _is_own(frame: types.FrameType) -> bool:
+    return _origin(frame) is Origin.USER and _is_own_file(frame.f_code.co_filename)
+
+
+def _is_own_file(filename: str) -> bool:
+    """Whether a file can be shown, and is no part of an installed package."""
+    return not _is_installed(filename) and bool(linecache.getlines(filename))
+
+
+@functools.cache
+def _is_installed(filename: str) -> bool:
+    """An installer leaves its records in the folder on `sys.path` that it has filled."""
+    path = pathlib.Path(filename).absolute()
+    roots = {pathlib.Path(entry).absolute() for entry in sys.path}.intersection(path.parents)
+    nearest = max(roots, key=lambda root: len(root.parts), default=None)
+    return nearest is not None and any(nearest.glob("*.dist-info"))
+
+
+def _site_of_frame(frame: types.FrameType) -> Site:
+    return site_of(frame.f_code, frame.f_lineno, frame.f_lasti)
 
 
 def site_of(code: types.CodeType, line: int, instruction: int = -1) -> Site:

@@ -99,6 +99,10 @@ class Trace:
         frame = sites.user_frame()
         return sites.site_of(frame.f_code, frame.f_lineno, frame.f_lasti) if frame else self.origin
 
+    def site_to_blame(self, site: Site | None = None) -> Site | None:
+        """`site`, or where the trace is, as a line that the user wrote and the library's below."""
+        return sites.in_own_code(site, self.origin)
+
     def node_of(self, value: Any) -> Node | None:
         """How the entry reaches the old object that the program holds as `value`."""
         return (

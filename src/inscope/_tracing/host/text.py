@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from typing import Any
 
-from inscope._context import PLAIN, refuse
+from inscope._context import PLAIN, refuse, speaks_for_program
 from inscope._state import origins
 from inscope._tracing.core import ops
 from inscope._tracing.host import pure
@@ -80,5 +80,6 @@ def join(*pieces: Any) -> Any:
     return call(joined, "", pieces) if labels else "".join(pieces)
 
 
+@speaks_for_program
 def joined(separator: Any, pieces: Any) -> Any:
     return separator.join(pieces)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import collections
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from inscope._context import current
+from inscope._context import current, refuse, speaks_for_program
 from inscope._tracing.containers import indexing, sequences, views
 from inscope._tracing.core import ops, prelude
 from inscope._tracing.iteration import comprehensions, iterables, iterators, sources
@@ -17,6 +17,8 @@ from inscope._tracing.regions import branches
 from inscope._values import checks, choices
 from inscope._values.runs import has_markers
 from inscope._values.standins import Choice
+
+MOST_LISTED = 1_000_000
 
 
 def as_one(value: Any) -> Any:
@@ -38,7 +40,15 @@ def entries_of(iterable: Any) -> Sequence[Any]:
         return sequences.entries(comprehensions.as_list(value))
     if iterables.is_dynamic(value) or issubclass(type(value), iterables.STREAMS):
         return _entries_by_loop(value)
-    return list(itertools.islice(iterables.iterate(value), sources.MOST_UNROLLED * 500))
+    return _at_most(MOST_LISTED, iterables.iterate(value))
+
+
+@speaks_for_program
+def _at_most(most: int, items: Iterator[Any]) -> list[Any]:
+    listed = list(itertools.islice(items, most + 1))
+    if len(listed) > most:
+        refuse("unrolling", f"More than {most:,} items are taken from an iterable.")
+    return listed
 
 
 def _entries_by_loop(value: Any) -> Sequence[Any]:
@@ -58,7 +68,7 @@ def items_of(value: Any) -> list[Any]:
     """All the items of an iterable, whose number must be known now."""
     if comprehensions.is_expression(value) or iterables.is_listed(value):
         return sequences.items(current().made(list(entries_of(value))))
-    return list(iterables.iterate(value))
+    return _at_most(MOST_LISTED, iterables.iterate(value))
 
 
 def unpack(value: Any, count: int, star: int | None) -> Any:
@@ -87,7 +97,10 @@ def zipped(inputs: Sequence[Any], combine: Callable[..., Any], native: Any) -> A
     inputs = list(map(as_one, inputs))
     if not any(is_tensor_loop(value) for value in inputs):
         return current().made(native(*map(iterables.iterate, inputs)))
-    found = [iterables.source_of(value) or _static_source(value) for value in inputs]
+    known = [iterables.source_of(value) for value in inputs]
+    limits = [limit for s in known if s and (limit := s.static_limit()) is not None]
+    most = min(limits, default=None)
+    found = [s or _static_source(value, most) for s, value in zip(known, inputs, strict=True)]
     return current().made(sources.Cursor(sources.Zip(found, combine)))
 
 
@@ -99,11 +112,14 @@ def is_tensor_loop(value: Any) -> bool:
     )
 
 
-def _static_source(value: Any) -> sources.LoopSource:
+def _static_source(value: Any, most: int | None) -> sources.LoopSource:
+    """`most` is the limit that the other iterables set. An iterator may have no end of its own."""
     if type(value) is range:
         return sources.Range(value.start, value.stop, value.step)
     if type(value) not in views.VIEWS and iterators.is_native(value):
-        listed = list(itertools.islice(iterables.iterate(value), sources.MOST_UNROLLED))
+        # One more than is needed shows a strict `zip` that there are more.
+        needed = itertools.islice(iterables.iterate(value), None if most is None else most + 1)
+        listed = _at_most(sources.MOST_UNROLLED, needed)
         iterators.spoil(value)
         return sources.Listed(listed)
     return sources.Listed(items_of(value), sequences.watch(value))

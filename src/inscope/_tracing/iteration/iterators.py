@@ -11,7 +11,7 @@ from typing import Any
 from inscope._context import MISSING, current, refuse
 from inscope._state import handlers, origins
 from inscope._state.handlers import Handler
-from inscope._tracing.core import ops, prelude, switch
+from inscope._tracing.core import ops, prelude, refusals, switch
 from inscope._tracing.iteration import generators, iterables, sources
 from inscope._tracing.libraries import crossing
 from inscope._values import copying
@@ -74,7 +74,7 @@ def advance(iterator: Any, default: Any = MISSING) -> Any:
         return ops.call(prelude.first, iterator, () if default is MISSING else (default,))
     if type(iterator) is sources.Cursor or is_native(iterator):
         check_advance(iterator)
-        return next(iterator) if default is MISSING else next(iterator, default)
+        return refusals.as_python(next, iterator, *(() if default is MISSING else (default,)))
     method = ops.special(iterator, "__next__")
     if method is None:
         raise TypeError(f"{type(iterator).__name__!r} object is not an iterator")
@@ -85,4 +85,4 @@ def advance(iterator: Any, default: Any = MISSING) -> Any:
 
 def resume(method: Any, iterator: Any, *args: Any) -> Any:
     check_advance(iterator)
-    return method(iterator, *args)
+    return refusals.as_python(method, iterator, *args)

@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._context import PLAIN, refuse
+from inscope._context import PLAIN, refuse, speaks_for_program
 from inscope._tracing.containers import pinning, sequences, stacks, views
 from inscope._tracing.core import ops, prelude
 from inscope._tracing.host import pure
@@ -48,6 +48,7 @@ def _needs_graph(leaf: Any) -> bool:
     return type(leaf) is not HostValue and (parts.belongs_to_graph(leaf) or parts.is_dense(leaf))
 
 
+@speaks_for_program
 def _order(keys: list[Any], reverse: bool) -> list[int]:
     return sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)
 

@@ -15,7 +15,7 @@ import tensorflow as tf
 from inscope._compat import execution, graphs
 from inscope._context import MISSING, current, refuse
 from inscope._rewrite import Jump
-from inscope._tracing.core import ops, retries
+from inscope._tracing.core import ops, refusals, retries
 from inscope._tracing.core.registers import Register
 from inscope._tracing.core.trace import Unreachable
 from inscope._tracing.iteration import generators, iterables, iterators, sources
@@ -50,6 +50,12 @@ class _Budget:
             refuse("unrolling", f"This loop adds ops on more than {MOST_TRIPS_WITH_OPS} trips.")
         if self.trips > MOST_TRIPS:
             refuse("unrolling", f"This loop runs more than {MOST_TRIPS} trips in Python.")
+
+    def is_hopeless(self, left: int) -> bool:
+        """Whether many trips have added ops, and `left` more like them would be too many."""
+        return (
+            self.with_ops > SHORT_LOOP and left * self.with_ops > self.trips * MOST_TRIPS_WITH_OPS
+        )
 
 
 def is_none(signal: Any) -> Any:
@@ -106,7 +112,7 @@ def _unrolled(items: Iterator[Any], trip: Any, scope: Any, outcome: Any) -> Any:
 
     def advance() -> Any:
         nonlocal ended
-        item = next(items, MISSING)
+        item = refusals.as_python(next, items, MISSING)
         ended = item is MISSING
         return None if ended else trip(item)
 
@@ -119,20 +125,28 @@ def _unrolled(items: Iterator[Any], trip: Any, scope: Any, outcome: Any) -> Any:
 
 
 def _over_range(numbers: range, trip: Any, scope: Any, outcome: Any) -> Any:
-    budget, may_loop = _Budget(), True
+    budget, may_loop, refusal = _Budget(), True, None
     for index, number in enumerate(numbers):
         if is_none(outcome) is False:
             break
-        most = MOST_TRIPS_WITH_OPS if outcome is None else _MOST_CHAINED
-        if may_loop and len(numbers) - index > most and not current().memory.exact:
+        rest = numbers[index:]
+        if may_loop and _is_better_looped(len(rest), outcome, budget):
             may_loop, current().is_approximate = False, True
-            with retries.or_else():
-                rest = numbers[index:]
+            with retries.or_else() as refusal:
                 source = sources.Range(rest.start, rest.stop, rest.step)
                 return _tensor_for(source, trip, scope, outcome)
+        if refusal and outcome is not None and budget.is_hopeless(len(rest)):
+            retries.refuse_after_all(refusal[0])
         budget.spend()
         outcome = then(outcome, lambda number=number: trip(number), scope)  # type: ignore[misc]
     return outcome
+
+
+def _is_better_looped(left: int, outcome: Any, budget: _Budget) -> bool:
+    """Once a tensor may have ended the loop, unrolling makes nothing more known."""
+    if outcome is not None:
+        return left > _MOST_CHAINED
+    return budget.is_hopeless(left) if current().memory.exact else left > MOST_TRIPS_WITH_OPS
 
 
 def _over_source(source: sources.LoopSource, trip: Any, scope: Any, outcome: Any) -> Any:

@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import functions, graphs, tensors
-from inscope._context import PLAIN, TraceLocal, current, refuse
+from inscope._context import PLAIN, TraceLocal, current, refuse, speaks_for_program
 from inscope._state import containers
 from inscope._state.slots import Item
 from inscope._tracing.containers import pinning, stacks
@@ -97,6 +97,7 @@ def _as_tensor(dtypes: dict[Any, Any], value: Any) -> Any:
     return tf.convert_to_tensor(value, dtypes[kind]) if kind in dtypes else value
 
 
+@speaks_for_program
 def run(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Runs code that is not rewritten. What it cannot do only in a graph is a refusal."""
     try:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import linecache
-import sys
-import traceback
 import types
 from collections.abc import Callable
 from typing import Any
@@ -14,9 +11,8 @@ from inscope._rewrite import RewriteError
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing.containers import mappings
-from inscope._tracing.core import ops, sites, switch
+from inscope._tracing.core import ops, switch
 from inscope._tracing.reads import lifting
-from inscope.errors import Site
 
 
 def rewritten(function: Any) -> Callable[..., Any]:
@@ -25,7 +21,7 @@ def rewritten(function: Any) -> Callable[..., Any]:
         code = switch.rewriter.rewrite(function)
     except RewriteError as error:
         reason = f"`{function.__qualname__}` cannot be rewritten: {error}."
-        refuse("no-source", reason, _calling_site())
+        refuse("no-source", reason)
     defaults, keyword_defaults = guard(function)
     if code is function.__code__ and defaults is function.__defaults__ and not keyword_defaults:
         return function  # type: ignore[no-any-return]
@@ -36,15 +32,6 @@ def rewritten(function: Any) -> Callable[..., Any]:
     made.__dict__, made.__module__ = function.__dict__, function.__module__
     current().lend(made, function)
     return made
-
-
-def _calling_site() -> Site | None:
-    """The user's innermost line that can be shown, even if it is outside the compiled call."""
-    for frame, line in traceback.walk_stack(sys._getframe()):
-        is_users = origins.module_origin(frame.f_globals.get("__name__")) is Origin.USER
-        if is_users and linecache.getline(frame.f_code.co_filename, line):
-            return sites.site_of(frame.f_code, line, frame.f_lasti)
-    return None
 
 
 def is_generated(function: Any) -> bool:

@@ -15,7 +15,7 @@ from inscope._context import MISSING, PLAIN, TraceLocal, current, refuse
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
 from inscope._state.slots import ClassAttribute, Item, Member, Slot
-from inscope._tracing.core import ops
+from inscope._tracing.core import ops, refusals
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.objects import value_attributes
 from inscope._tracing.reads import access, lifting
@@ -68,9 +68,10 @@ def get(owner: Any, name: str, default: Any = MISSING) -> Any:
         if (custom := special(owner, "__getattribute__")) and not parts.is_atom(owner):
             return ops.call(custom, name)
         return get_plainly(owner, name, default)
-    except AttributeError:
+    except AttributeError as error:
+        refusals.refuse_if_internal(error)
         if type(owner) is types.ModuleType:
-            return getattr(owner, name)
+            return refusals.as_python(getattr, owner, name)
         if (fallback := special(owner, "__getattr__")) is None:
             raise
     return ops.call(fallback, name)
@@ -93,7 +94,7 @@ def get_plainly(owner: Any, name: str, default: Any = MISSING) -> Any:
     if cls is types.ModuleType and origins.origin_of(owner) is not Origin.USER:
         found = vars(owner).get(name, MISSING)
         if found is MISSING or callable(found) or type(found) in (*_FIXTURES, tf.DType):
-            return getattr(owner, name)
+            return refusals.as_python(getattr, owner, name)
     if cls in PLAIN or (_is_opaque(owner) and not _is_added(owner, name)):
         return value_attributes.of_library_object(owner, name)
     if name == "__dict__" and cls.__dictoffset__:
@@ -160,11 +161,15 @@ def _is_data_descriptor(value: Any) -> bool:
 def _of_class(cls: type, name: str, default: Any) -> Any:
     of_meta = class_attribute(type(cls), name)
     if issubclass(cls, enum.Enum) or type(of_meta) in _C_FIELDS:
-        return getattr(cls, name)
+        return refusals.as_python(getattr, cls, name)
     found = MISSING if _is_data_descriptor(of_meta) else class_attribute(cls, name)
     if found is not MISSING:
         return _bind(_present(found, cls, name, default), None, cls, name)
-    return getattr(cls, name) if of_meta is MISSING else _bind(of_meta, cls, type(cls), name)
+    return (
+        refusals.as_python(getattr, cls, name)
+        if of_meta is MISSING
+        else _bind(of_meta, cls, type(cls), name)
+    )
 
 
 _C_FIELDS = (types.GetSetDescriptorType, types.MemberDescriptorType)
@@ -198,14 +203,16 @@ def _bind(found: Any, owner: Any, cls: type, name: str = "") -> Any:
         access.write(Item(access.attributes_of(owner), found.attrname), value)
         return value
     if kind is types.MemberDescriptorType and "__slots__" in vars(found.__objclass__):
-        return branches.present(access.read(Member(owner, found)), lambda: found.__get__(owner))
+        return branches.present(
+            access.read(Member(owner, found)), lambda: refusals.as_python(found.__get__, owner)
+        )
     if type(getter) is types.FunctionType and not isinstance(owner, enum.Enum):
         return ops.call(getter, found, owner, cls)
     if kind in _C_FIELDS and name != "__class__" and not isinstance(owner, BaseException):
         node = current().paths.find(owner)
         if node is not None:
             return lifting.lift_attribute(node, name)
-    return getter(found, owner, cls)
+    return refusals.as_python(getter, found, owner, cls)
 
 
 def _part(descriptor: Any, name: str) -> Any:
@@ -262,7 +269,7 @@ def _store_through(descriptor: Any, owner: Any, name: str, value: Any) -> None:
     elif "__slots__" in vars(getattr(descriptor, "__objclass__", object)):
         _write(Member(owner, descriptor), value)
     elif isinstance(owner, BaseException) or current().journal.is_local(owner):
-        method(descriptor, *arguments)
+        refusals.as_python(method, descriptor, *arguments)
     else:
         refuse("unknown-call", f"`{name}` is kept by C code, where a change cannot be undone.")
 

@@ -117,7 +117,8 @@ def _on_numbers(name: str, left: Any, right: Any) -> Any:
     if scalars.type_of(left) and scalars.type_of(right):
         return arithmetic.binary(name, left, right)
     if name not in ("eq", "ne") and (left is None or right is None):
-        getattr(operator, name)(scalars.sample_of(left), scalars.sample_of(right))  # It raises.
+        samples = scalars.sample_of(left), scalars.sample_of(right)
+        refusals.as_python(getattr(operator, name), *samples)  # It raises.
     return (
         name == "ne" if name in ("eq", "ne") and (left is None or right is None) else NotImplemented
     )

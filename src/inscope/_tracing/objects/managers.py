@@ -13,7 +13,7 @@ from inscope._context import TraceLocal, current, refuse
 from inscope._state import handlers, origins
 from inscope._state.handlers import Handler
 from inscope._state.origins import Origin
-from inscope._tracing.core import ops
+from inscope._tracing.core import ops, refusals
 from inscope._tracing.objects import attributes, expressions
 from inscope._values.standins import Choice
 
@@ -73,6 +73,7 @@ class _Managed:
         current()
         handlers.enclosing.get().remove(self._handler)
         if kind is None or issubclass(kind, Exception):
+            refusals.refuse_if_internal(error)
             swallows = self._call("__exit__", kind, error, traceback)
             return kind is not None and expressions.known_truth(swallows)
         # The attempt is given up. The journal undoes what `__enter__` did, but for these.

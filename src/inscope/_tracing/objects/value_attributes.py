@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import tensors, tracking
-from inscope._context import MISSING, current, refuse
+from inscope._context import MISSING, current, refuse, speaks_for_program
 from inscope._state import containers
 from inscope._tracing.containers import arrays
 from inscope._tracing.core import ops
@@ -106,6 +106,7 @@ def of_stand_in(owner: Any, name: str) -> Any:
 
 @functools.cache
 def _method_named(name: str) -> Any:
+    @speaks_for_program
     def apply(owner: Any, /, *args: Any, **kwargs: Any) -> Any:
         return getattr(owner, name)(*args, **kwargs)
 

@@ -112,7 +112,7 @@ class _Outliner:
     def _all(self, values: Iterable[Any]) -> Hashable:
         return tuple(map(self.of, values))
 
-    def of(self, value: Any, depth: int = 6) -> Hashable:
+    def of(self, value: Any) -> Hashable:
         if type(value) in PLAIN:
             return repr(value)
         if type(value) is HostValue:
@@ -123,7 +123,6 @@ class _Outliner:
             return self._all((value.tag, *value.options.values()))
         if type(value) is ItemRun:
             return self._all((value.count, *value.lists))
-        if isinstance(value, (list, tuple, dict)) and depth:
-            items = value.values() if isinstance(value, dict) else value
-            return tuple(self.of(item, depth - 1) for item in items)
+        if issubclass(type(value), (list, tuple, dict)):
+            return len(value), self._all(parts.leaves_of(value))
         return self._tensors.get(id(value), id(type(value)))

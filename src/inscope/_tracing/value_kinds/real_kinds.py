@@ -128,6 +128,9 @@ class VaryingRange(ListedWhenRead):
     def length(self, value: sources.Range) -> Any:
         return value.length
 
+    def freeze(self, value: sources.Range, memo: dict[int, Any]) -> Any:
+        return pure.call(range, value.start, value.stop, value.stride)
+
 
 class Cursor(ListedWhenRead):
     def iterate(self, value: sources.Cursor) -> Iterator[Any]:

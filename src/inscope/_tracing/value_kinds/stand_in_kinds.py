@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from inscope._context import PLAIN, current, refuse
 from inscope._tracing.containers import arrays, copies
@@ -17,12 +17,12 @@ from inscope._tracing.objects import comparisons, subscripts, value_attributes
 from inscope._tracing.regions import branches
 from inscope._values import arithmetic, choices, scalars, tensor_values
 from inscope._values.runs import Marker
-from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, Poison
+from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, Poison, StandIn
 
 
 class _StandIn(Kind):
     def refuse_use(self, value: Any, use: str) -> NoReturn:
-        refuse("host-read", f"A value that is not known until the graph runs {use}.")
+        cast(StandIn, value).refuse_read(f"A value that is not known until the graph runs {use}.")
 
     def attribute(self, value: Any, name: str) -> Any:
         return value_attributes.of_stand_in(value, name)
