@@ -8,6 +8,27 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 collect_ignore = ["cases"]
 
+QUICK = (
+    *(f"test_cases.py::test_case[{subject}/" for subject in ("headline", "unchanged", "hazards")),
+    *(f"test_cases.py::test_case[{subject}/" for subject in ("state", "loops", "branches")),
+    *(f"dispatch/test_{name}.py" for name in ("aliases", "boundary", "differences", "fallback")),
+    *(f"rewrite/test_{name}.py" for name in ("protocol", "rewriter", "scopes", "syntax")),
+    "layers/test_fit.py",
+    "layers/test_losses.py",
+    "state/",
+    "tf1/test_files.py",
+    "tracing/test_policy.py",
+    "values/",
+)
+"""What `-m quick` runs: some of every layer, in under two minutes on two cores."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(QUICK):
+            item.add_marker("quick")
+
 
 def pytest_collectstart(collector):
     """Starts the fork server before any module of tests can run an op."""

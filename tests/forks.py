@@ -4,18 +4,19 @@ TensorFlow cannot be forked once it has run an op. So `start` forks a server whi
 imported but unused, and each `run` is a fork of that server.
 """
 
+import functools
 import gc
 import importlib
 import importlib.util
 import logging
 import multiprocessing.connection
-import multiprocessing.reduction
 import os
 import signal
+import socket
 import sys
 import traceback
 
-_PRELOADED = ["keras", "tf_keras", "inscope._install", "inscope._report"]
+_PRELOADED = ["keras", "tf_keras", "numpy.random", "inscope._report"]
 _server = None
 
 
@@ -27,9 +28,9 @@ def start():
     importlib.import_module("tensorflow")
     # Otherwise each collection walks all of TensorFlow's objects, and a fork copies their pages.
     gc.freeze()
-    _server, requests = multiprocessing.Pipe()
-    if _fork(_serve, requests):
-        requests.close()
+    _server, requests = socket.socketpair()
+    _fork(_serve, requests)
+    requests.close()
 
 
 def run(function, *args):
@@ -38,8 +39,8 @@ def run(function, *args):
     ours, theirs = multiprocessing.Pipe()
     with ours:
         with theirs:
-            _server.send(None)
-            multiprocessing.reduction.send_handle(_server, theirs.fileno(), None)
+            # The child writes where this process does now, so that pytest captures it.
+            socket.send_fds(_server, [b"."], [theirs.fileno(), 1, 2])
         ours.send((function, args))
         child = ours.recv()
         try:
@@ -57,8 +58,8 @@ def _fork(function, *args):
     """Runs the function in a child that never returns to the caller's frames."""
     sys.stdout.flush()
     sys.stderr.flush()
-    if child := os.fork():
-        return child
+    if os.fork():
+        return
     try:
         function(*args)
     except Exception:
@@ -71,28 +72,36 @@ def _serve(requests):
     _server.close()
     logging.root.handlers.clear()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while True:
-        try:
-            requests.recv()
-        except EOFError:
-            return
-        handle = multiprocessing.reduction.recv_handle(requests)
-        for name in _PRELOADED:
-            if importlib.util.find_spec(name):
-                importlib.import_module(name)
-        gc.freeze()
-        _fork(_answer, requests, handle)
-        os.close(handle)
+    while handles := socket.recv_fds(requests, 1, 3)[1]:
+        _fork(_answer, requests, _preload(), *handles)
+        for handle in handles:
+            os.close(handle)
 
 
-def _answer(requests, handle):
+@functools.cache
+def _preload():
+    """Imports once what each child would import. Returns any error, for the caller to raise."""
+    try:
+        for name in filter(importlib.util.find_spec, _PRELOADED):
+            importlib.import_module(name)
+        with importlib.import_module("inscope").enable():
+            pass
+    except Exception:
+        return traceback.format_exc()
+    gc.freeze()
+    return ""
+
+
+def _answer(requests, failure, handle, output, errors):
     requests.close()
+    os.dup2(output, 1)
+    os.dup2(errors, 2)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     caller = multiprocessing.connection.Connection(handle)
     caller.send(os.getpid())
     try:
         function, args = caller.recv()
-        answer = "", function(*args)
+        answer = failure, None if failure else function(*args)
     except BaseException:
         answer = traceback.format_exc(), None
     sys.stdout.flush()
