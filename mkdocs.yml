@@ -11,6 +11,7 @@ nav:
   - Start: index.md
   - State: state.md
   - Loops and branches: loops.md
+  - Random numbers and shapes: random-and-shapes.md
   - Keras: keras.md
   - TensorFlow 1 models: tf1.md
   - Distribution and export: distribution.md

@@ -11,6 +11,8 @@ import types
 import warnings
 from typing import Any, NamedTuple
 
+import tensorflow as tf
+
 import inscope
 from generated import snapshots
 from generated.snapshots import Camera, Leaf, Snapshot
@@ -145,6 +147,8 @@ def _loaded(source: str, decorator: Any):
         yield program
     finally:
         del sys.modules[program.__name__]
+        if "set_seed" in source:
+            tf.random.set_seed(None)
         linecache.cache.pop(filename, None)
 
 

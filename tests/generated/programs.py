@@ -201,6 +201,9 @@ def _driver(plan: Plan, callees: list[str]) -> str:
         lines.append(f"call({plan.pick(callees)}, {PARAMETERS})")
     if plan.chance(12):
         lines.append(_outer_tape(plan, writer, lines.pop()))
+    if "random" in plan.features:
+        # The last draw shows that the calls have left the stream where eager code leaves it.
+        lines = ["tf.random.set_seed(1)", *lines, "call(tf.random.uniform, [])"]
     return _define("drive(call)", writer.preamble() + lines)
 
 

@@ -25,7 +25,12 @@ SET_UP = frozenset({"build", "build_wrapper", "_maybe_build", "_functional_const
 """The functions that prepare a layer, which in eager mode too run on no real data."""
 SAVING_MODULES = ("tf_keras.src.saving", "keras.src.saving.legacy")
 """They trace each layer into a function of its own, and expect it to be stock."""
-SCRATCH = frozenset({"_eager_losses"})
+SCRATCH = frozenset({"_eager_losses", "_seed"})
+
+SEED_PICKERS = frozenset(
+    {"dropout", "random_normal", "random_uniform", "random_bernoulli", "truncated_normal"}
+)
+"""The functions of the backend that take an op's seed from NumPy, if they are given none."""
 
 
 class Names:
@@ -36,14 +41,17 @@ class Names:
         nadam = importlib.import_module(f"{package}.src.optimizers.nadam").Nadam
         self._utils = importlib.import_module(f"{package}.src.engine.base_layer_utils")
         self._autocast = importlib.import_module(f"{package}.src.mixed_precision.autocast_variable")
+        self._backend = importlib.import_module(f"{package}.src.backend")
         self.stateful_functions = [
             vars(layer)["add_loss"],
             nadam.update_step,
+            self._backend.RandomGenerator.make_legacy_seed,
         ]
         self.fixed_classes = (
             importlib.import_module(f"{package}.src.engine.node").Node,
             importlib.import_module(f"{package}.src.utils.layer_utils").CallFunctionSpec,
         )
+        self.numpy_of_backend = self._backend, "np"
         self.step_losses = layer, "_eager_losses"
         self.clear_losses = layer, "_clear_losses"
         cell = importlib.import_module(f"{package}.src.layers.rnn.dropout_rnn_cell_mixin")

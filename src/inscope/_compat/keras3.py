@@ -52,6 +52,11 @@ class Names:
             c for name, c in vars(tracking).items() if name.startswith("Tracked")
         ]
         self._state = _module("backend.common.global_state")
+        self.seed_reader = _module("random.seed_generator"), "global_seed_generator"
+
+    def seed_generator(self) -> Any:
+        """The one for ops without a seed. Reseeding drops it, and the next draw makes another."""
+        return self._state.get_global_attribute("global_seed_generator")
 
     def ambient(self) -> Any:
         """What an enclosing layer call or scope passes down, or None outside any."""

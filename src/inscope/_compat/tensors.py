@@ -119,3 +119,17 @@ def mask_of(tensor: Any) -> Any:
 def set_mask(tensor: Any, mask: Any) -> Any:
     tensor._keras_mask = mask
     return tensor
+
+
+NO_LOGITS = "not hasattr({0}, '_keras_logits')"
+
+
+def logits_of(tensor: Any) -> Any:
+    """The logits that Keras has attached to a tensor, or None."""
+    return getattr(tensor, "_keras_logits", None)
+
+
+def set_logits(tensor: Any, logits: Any, is_there: Any = True) -> Any:
+    if is_there:
+        tensor._keras_logits = logits
+    return tensor

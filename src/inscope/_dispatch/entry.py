@@ -24,6 +24,7 @@ from inscope._context import Guard, Node
 from inscope._dispatch import runtime
 from inscope._dispatch.source import SourceCode, indented
 from inscope._tracing.core.trace import Trace
+from inscope._tracing.libraries import draws
 from inscope._tracing.reads import access
 from inscope._values import checks
 from inscope.errors import CompileError, Site
@@ -118,6 +119,7 @@ def running(
     feeds = f"[{', '.join(node.name for node in trace.inputs)}]"
     context = map(source.name_for, (checks.errors.of(trace), trace.origin, trace.name))
     lines = [
+        *(f"{n.name} = {source.fill(n.template, n.operands)}" for n in draws.steps.of(trace)),
         "try:",
         f"    out = {source.call(runner.run, feeds)}",
         f"except {source.name_for(tf.errors.OpError)} as error:",

@@ -32,7 +32,7 @@ def add() -> None:
     _guard_backward_reads()
     _guard_watched_inputs()
     if trace.library.has_run:
-        _guard_masks()
+        _guard_notes()
     trace.library.guard_settings()
     if trace.library.unsteady:
         trace.memory.changed, trace.is_cacheable = trace.library.unsteady, False
@@ -50,10 +50,13 @@ def _tensor_inputs() -> list[Any]:
     ]
 
 
-def _guard_masks() -> None:
+def _guard_notes() -> None:
+    """Keras would use a mask or logits that it found on an input."""
     for node, _ in _tensor_inputs():
         if tensors.mask_of(node.example) is None:
             current().paths.guard(tensors.NO_MASK, node, label=f"the mask of {node.label}")
+        if node.example.dtype.is_floating and tensors.logits_of(node.example) is None:
+            current().paths.guard(tensors.NO_LOGITS, node, label=f"the logits of {node.label}")
 
 
 def _guard_watched_inputs() -> None:

@@ -20,7 +20,7 @@ from inscope._tracing.containers import stacks, tensor_arrays
 from inscope._tracing.core import registers
 from inscope._tracing.iteration import sources
 from inscope._tracing.reads import old_runs
-from inscope._values import choices, copying, forms, parts, scalars, tensor_values
+from inscope._values import choices, copying, forms, logits, parts, scalars, shapes
 from inscope._values.runs import ItemRun, Marker, Prefix
 from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, Poison
 
@@ -98,6 +98,9 @@ class Rebuild:
         mask, expression = tensors.mask_of(tensor), self.output(tensor)
         if id(tensor) in stacks.maybe_empty.get():
             expression = self.source.call(runtime.stack_or_empty, expression)
+        if (note := logits.note_on(tensor)) is not None:
+            noted = (self.output(part) for part in note if part is not None)
+            expression = self.source.call(tensors.set_logits, expression, *noted)
         if mask is not None and mask is not tensor:
             expression = self.source.call(tensors.set_mask, expression, self(mask))
         self._known[id(tensor)] = expression, tensor
@@ -128,7 +131,7 @@ class Rebuild:
     def _range(self, value: sources.Range) -> str:
         return f"range({self(value.start)}, {self(value.stop)}, {self(value.stride)})"
 
-    def _shape(self, value: tensor_values.Shape) -> str:
+    def _shape(self, value: shapes.Shape) -> str:
         return self.source.call(tf.TensorShape, self.entries(value))
 
     def entries(self, entries: Sequence[Any]) -> str:
@@ -145,7 +148,7 @@ class Rebuild:
         columns = [
             self._column(h, spec) for h, spec in zip(run.lists, run.item.specs(), strict=True)
         ]
-        if type(run.item) is forms.Tensor and run.item.mask is None:
+        if type(run.item) is forms.Tensor and len(columns) == 1:
             ((column, dtype),) = columns
             items = self.source.call(
                 runtime.column, column, self.source.name_for(dtype), f"int({self(run.count)})"
@@ -254,7 +257,7 @@ _STAND_INS: dict[type, Any] = {
     Choice: Rebuild._choice,
     Poison: Rebuild._poison,
     sources.Range: Rebuild._range,
-    tensor_values.Shape: Rebuild._shape,
+    shapes.Shape: Rebuild._shape,
 }
 
 

@@ -22,6 +22,7 @@ from inscope._tracing.containers import tensor_arrays
 from inscope._tracing.core import registers, sites
 from inscope._tracing.core.registers import Annex
 from inscope._tracing.host import effects
+from inscope._tracing.libraries import draws
 from inscope._tracing.objects import attributes
 from inscope._tracing.reads import access, boxes, old_items
 from inscope._values import boundary, checks, choices, copying
@@ -68,6 +69,9 @@ class WriteBack:
     def _lines(self, result: str, finish: Callable[[str], str]) -> list[str]:
         current()
         check = self._check()
+        for stream in draws.streams.get().values():
+            used = self.rebuild(stream.used.get())
+            self._stores.append(self.source.call(stream.demand.keep, stream.lease.name, used))
         self._store_state()
         if effects.recorded.get():
             recorded = self._computed(self.rebuild.entries(effects.recorded.get()))

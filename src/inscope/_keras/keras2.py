@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+import types
 from typing import Any
 
 import tensorflow as tf
@@ -17,7 +18,7 @@ from inscope._state.origins import Origin
 from inscope._tracing.containers import list_methods
 from inscope._tracing.core import switch
 from inscope._tracing.core.registers import Register
-from inscope._tracing.libraries import crossing
+from inscope._tracing.libraries import crossing, random_ops
 from inscope._tracing.libraries.adoption import Extension
 from inscope._tracing.objects import attributes, comparisons
 from inscope._tracing.reads import access
@@ -36,6 +37,7 @@ def extension(package: str) -> Extension:
             Patch(*names.step_losses, _journalled_losses),
             Patch(*names.clear_losses, _clearing_in_place),
             Patch(*names.total_losses, _totalling_runs),
+            Patch(*names.numpy_of_backend, _NumPyOfBackend),
             *(patch for kind in _MASKS for patch in _mask_patches(names.cell, kind)),
         ),
         bookkeeping=keras2.BOOKKEEPING,
@@ -43,6 +45,21 @@ def extension(package: str) -> Extension:
         scratch=keras2.SCRATCH,
         ambient=names.ambient,
     )
+
+
+class _NumPyOfBackend:
+    """NumPy, but for the seeds that the backend picks, which are picked anew on each call."""
+
+    def __init__(self, numpy: types.ModuleType) -> None:
+        self._numpy = numpy
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._numpy, name)
+        if name != "random" or sys._getframe(1).f_code.co_name not in keras2.SEED_PICKERS:
+            return found
+        return types.SimpleNamespace(
+            randint=lambda limit: random_ops.picked_seed(lambda: found.randint(limit))
+        )
 
 
 def _losses_of(layer: Any) -> Any:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
-from inscope._compat import keras3
+from inscope._compat import execution, keras3
 from inscope._compat.patches import Patch
-from inscope._context import current
+from inscope._context import current, thread
 from inscope._keras import losses
 from inscope._state import containers
 from inscope._tracing.containers import mappings, sequences
@@ -25,6 +27,7 @@ def extension() -> Extension:
         opened=frozenset(names.stateful_functions),
         patches=(
             Patch(*names.aggregate_loss, _aggregating_runs),
+            Patch(*names.seed_reader, functools.partial(_guarded, names.seed_generator)),
             *(Patch(*place, _traced_if_there_are_losses) for place in names.loss_readers),
         ),
         bookkeeping=keras3.BOOKKEEPING,
@@ -34,6 +37,18 @@ def extension() -> Extension:
             _tracked(owner, value) if isinstance(owner, names.trackers) else None
         ),
     )
+
+
+def _guarded(current_generator: Callable[[], Any], stock: Callable[[], Any]) -> Callable[[], Any]:
+    def read() -> Any:
+        generator, trace = stock(), thread.trace
+        if trace is not None and not execution.is_eager():
+            label = "Keras's global seed generator"
+            held = trace.paths.fixed(generator, label)
+            trace.paths.guard("{0}() is {1}", current_generator, held, label=label)
+        return generator
+
+    return read
 
 
 def _itself(container: Any) -> Any:

@@ -13,6 +13,7 @@ from typing import Any
 
 from inscope._compat import execution, graphs
 from inscope._compat.patches import Patch
+from inscope._compat.shapes import DIMENSION
 from inscope._context import Abort, current, thread
 from inscope._tracing import operators
 from inscope._tracing.containers import conversion
@@ -21,9 +22,9 @@ from inscope._tracing.core.retries import Restart
 from inscope._tracing.core.trace import Trace
 from inscope._tracing.host import effects
 from inscope._tracing.iteration import raw_control
-from inscope._tracing.libraries import callbacks, crossing, frame_watcher
+from inscope._tracing.libraries import callbacks, crossing, frame_watcher, random_ops
 from inscope._tracing.libraries.adoption import LibraryObjects
-from inscope._values import checks
+from inscope._values import checks, shapes
 
 lock = threading.RLock()
 """One trace at a time, since a trace writes into the program's real objects."""
@@ -67,8 +68,10 @@ PATCHES = [
         *graphs.CONSTANT,
         _while_tracing(functools.partial(conversion.constant, graphs.stock_constant)),
     ),
+    Patch(*DIMENSION, shapes.allowing_unknown_sizes),
     Patch(*graphs.UNUSED_INPUT, graphs.with_handle_data),
     Patch(graphs.REPLICA_THREAD, "start", _start_replica),
+    *random_ops.PATCHES,
 ]
 
 
@@ -110,6 +113,8 @@ def run_program(program: Callable[[], Any]) -> Any:
     except (Exception, Abort) as error:
         _raise_if_given_up(trace)
         refusals.refuse_if_internal(error)
+        if refusals.is_from_library(error) and shapes.may_explain(error):
+            refusals.refuse_error(error)
         raise
     _raise_if_given_up(trace)
     return result

@@ -11,6 +11,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -21,12 +22,13 @@ from inscope._compat import graphs, tensors
 from inscope._context import PLAIN, current
 from inscope._state.containers import Recipe
 from inscope._state.slots import Entries
-from inscope._values import choices, copying, relaxation, scalars
+from inscope._values import choices, copying, logits, scalars
 from inscope._values.parts import is_tensor, parts_of
 from inscope._values.runs import Growth, ItemRun, Prefix, fold
 from inscope._values.standins import Choice, Dynamic, Poison, same_value
 
 _TAG = tf.TensorSpec([], tf.int32)
+_FLAG = tf.TensorSpec([], tf.bool)
 _IDENTITY = tf.TensorSpec([], tf.int64)
 _COMPARED_BY_VALUE = (np.generic, np.ndarray, frozenset, tf.TensorShape, tf.TypeSpec)
 
@@ -106,25 +108,37 @@ class Same(Form):
 @dataclasses.dataclass(frozen=True)
 class Tensor(Form):
     spec: Any
-    relaxed: bool = dataclasses.field(default=False, compare=False)
-    """Whether a size is unknown only because it differs between the values that were joined."""
     mask: Tensor | None = None
+    may_have_logits: bool = False
+    may_lack_logits: bool = True
 
     @staticmethod
     def of(value: Any) -> Tensor:
-        mask = tensors.mask_of(value)
-        spec = tf.TensorSpec(value.shape, value.dtype)
-        return Tensor(spec, mask=Tensor.of(mask) if is_tensor(mask) else None)
+        mask, note = tensors.mask_of(value), logits.note_on(value)
+        return Tensor(
+            tf.TensorSpec(value.shape, value.dtype),
+            Tensor.of(mask) if is_tensor(mask) else None,
+            note is not None,
+            note is None or note.is_there is not None,
+        )
 
     def joined(self, other: Tensor) -> Tensor | None:
         if self.spec.dtype != other.spec.dtype or (self.mask is None) != (other.mask is None):
             return None
-        relaxed = self.relaxed or other.relaxed or self.spec != other.spec
-        mask = self.mask and other.mask and self.mask.joined(other.mask)
-        return Tensor(common_spec(self.spec, other.spec), relaxed, mask)
+        return Tensor(
+            common_spec(self.spec, other.spec),
+            self.mask and other.mask and self.mask.joined(other.mask),
+            self.may_have_logits or other.may_have_logits,
+            self.may_lack_logits or other.may_lack_logits,
+        )
 
     def specs(self) -> list[Any]:
-        return [self.spec, *(self.mask.specs() if self.mask else ())]
+        noted = [self.spec, _FLAG][: self._leaves_of_note]
+        return [self.spec, *noted, *(self.mask.specs() if self.mask else ())]
+
+    @property
+    def _leaves_of_note(self) -> int:
+        return 1 + self.may_lack_logits if self.may_have_logits else 0
 
     def matches(self, value: Any) -> bool:
         return is_tensor(value) and self.joined(Tensor.of(value)) is not None
@@ -132,13 +146,18 @@ class Tensor(Form):
     def build(self, leaves: Iterator[Any]) -> Any:
         tensor = next(leaves)
         tensor.set_shape(self.spec.shape)
-        if self.relaxed or not self.spec.shape.is_fully_defined():
-            relaxation.mark(tensor, surely=self.relaxed)
+        if self.may_have_logits:
+            logits.attach(tensor, logits.Note(*itertools.islice(leaves, self._leaves_of_note)))
         return tensors.set_mask(tensor, self.mask.build(leaves)) if self.mask else tensor
 
     def leaves_of(self, value: Any) -> list[Any]:
-        mask = self.mask.leaves_of(tensors.mask_of(value)) if self.mask else []
-        return [tf.convert_to_tensor(value), *mask]
+        leaves = [tf.convert_to_tensor(value)]
+        if self.may_have_logits:
+            note = logits.note_on(value) or logits.Note(leaves[0], tf.constant(False))
+            leaves.append(tf.ensure_shape(note.logits, value.shape))
+            if self.may_lack_logits:
+                leaves.append(tf.constant(True) if note.is_there is None else note.is_there)
+        return leaves + (self.mask.leaves_of(tensors.mask_of(value)) if self.mask else [])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -180,10 +199,7 @@ class Number(Form):
         return scalars.type_of(value) is self.kind
 
     def build(self, leaves: Iterator[Any]) -> Any:
-        tensor = next(leaves)
-        if self.kind is int:
-            relaxation.mark(tensor)
-        return Dynamic(tensor, self.kind)
+        return Dynamic(next(leaves), self.kind)
 
     def leaves_of(self, value: Any) -> list[Any]:
         return [scalars.exact_tensor(value, self.kind)]
@@ -272,7 +288,6 @@ class Repeated:
             pairs = zip(lists, specs, strict=True)
             lists = [tensors.list_from_tensor(stack[:count], spec.shape) for stack, spec in pairs]
         newest = [next(leaves) for _ in specs] if self.keeps_newest else None
-        relaxation.mark(count)
         return ItemRun(self.item, count, lists, self.backward, self.growth, newest, self.wants)
 
     def flatten(self, entries: Sequence[Any]) -> list[Any]:

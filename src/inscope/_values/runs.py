@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from inscope._compat import graphs, tensors
 from inscope._context import current, refuse
-from inscope._values import copying, relaxation
+from inscope._values import copying
 
 
 class Marker:
@@ -181,7 +181,6 @@ class ItemRun(Marker):
             )
         if spec.shape.rank is not None:
             stack.set_shape([known, *spec.shape])
-        relaxation.mark(stack)
         return tf.reverse(stack, [0]) if self.backward else stack
 
     def _shape(self, leaf: int) -> Any:

@@ -11,7 +11,7 @@ import tensorflow as tf
 from inscope._compat.execution import DTYPE_OF, SHAPE_OF, number_to_eager, to_eager
 from inscope._context import PLAIN, Node, current, speaks_for_program
 from inscope._state import trees
-from inscope._values import checks, relaxation
+from inscope._values import checks
 from inscope._values.standins import Dynamic, HostValue, pin
 
 _DTYPES = {
@@ -84,8 +84,6 @@ def feed(value: Any, dtype: Any) -> Any:
         if dtype is None:
             guard_dtype(node)
     tensor = trace.feed(node, node.example.shape)
-    if node.example.dtype.is_integer:
-        relaxation.mark(tensor)
     return tensor
 
 

@@ -7,34 +7,15 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._context import current
-from inscope._values import parts, relaxation, scalars
+from inscope._values import parts, scalars
 from inscope._values.standins import Deferred, Dynamic
-
-
-class Shape(tuple[Any, ...]):
-    """The shape of a tensor whose sizes vary only because one trace serves many calls."""
-
-    def as_list(self) -> list[Any]:
-        return current().made(list(self))
-
-    @property
-    def rank(self) -> int:
-        return len(self)
-
-    ndims = rank
-
-    def is_fully_defined(self) -> bool:
-        return True
 
 
 def size_of(tensor: Any, axis: int) -> Any:
     known = None if tensor.shape.rank is None else tensor.shape[axis]
     if known is not None:
         return known
-    size = tf.shape(tensor)[axis]
-    relaxation.mark(size)
-    return Dynamic(size, int)
+    return Dynamic(tf.shape(tensor)[axis], int)
 
 
 def numpy_of(tensor: Any) -> Any:

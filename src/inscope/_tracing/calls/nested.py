@@ -19,6 +19,7 @@ from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.regions import branches
 from inscope._values import boundary, choices, lattice, parts
 from inscope._values.runs import ItemRun
+from inscope._values.shapes import Shape
 from inscope._values.standins import Choice, HostValue, is_stand_in
 
 made_calls: TraceLocal[list[tuple[Any, tuple[Any, ...], Any]]] = TraceLocal(list)
@@ -171,7 +172,7 @@ def _converts(value: Any) -> bool:
 def _within(value: Any, convert: Any) -> Any:
     """Converts the items of a tuple, or of a list or dict that the call made."""
     is_new = type(value) in (list, dict) and current().journal.birth(value)
-    if not (is_new or issubclass(type(value), tuple)):
+    if type(value) is Shape or not (is_new or issubclass(type(value), tuple)):
         return value
     before = (
         mappings.snapshot(value)

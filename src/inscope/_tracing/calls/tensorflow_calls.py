@@ -12,12 +12,14 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat.execution import EagerTensor
+from inscope._compat.shapes import SIZE_READERS
 from inscope._context import current, refuse
 from inscope._state import origins
 from inscope._tracing.calls import tapes
 from inscope._tracing.containers import pinning, sequences, stacks
 from inscope._tracing.core import ops, prelude
-from inscope._tracing.libraries import callbacks, crossing
+from inscope._tracing.libraries import callbacks, crossing, random_ops
+from inscope._tracing.objects import shape_methods
 from inscope._tracing.reads import lifting, tensor_inputs
 from inscope._tracing.regions import bounds, branches
 from inscope._values import choices, parts, tensor_values
@@ -42,7 +44,9 @@ def handler(function: Any) -> Callable[..., Any] | None:
     name = function.__name__
     if name in _NEED_THE_HOST or module.startswith(_FILE_MODULES):
         return functools.partial(_refuse, name)
-    found = _BY_NAME.get(name)
+    if function is tf.TensorShape:
+        return shape_methods.construct
+    found = shape_methods.as_tuple if (module, name) in SIZE_READERS else _BY_NAME.get(name)
     return functools.partial(found, function) if found else None
 
 
@@ -140,6 +144,8 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
     "accumulate_n": _on_runs(lambda entries, _: stacks.add_n(entries)),
     "map_structure": _map_structure,
     "flatten": _flatten,
+    "set_seed": random_ops.set_seed,
+    "get_global_generator": random_ops.get_global_generator,
     "set_loop_options": bounds.set_loop_options,
     "constant_value": _static_value,
     "gradients_v2": tapes.symbolic_gradients,

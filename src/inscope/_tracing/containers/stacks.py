@@ -16,8 +16,9 @@ from inscope._context import TraceLocal, refuse
 from inscope._tracing.containers import conversion, sequences
 from inscope._tracing.core import ops, prelude
 from inscope._tracing.regions import branches
-from inscope._values import checks, forms, lattice, parts, relaxation, scalars
+from inscope._values import checks, forms, lattice, parts, scalars
 from inscope._values.runs import Growth, ItemRun, Marker, has_markers
+from inscope._values.shapes import Shape
 from inscope._values.standins import Choice, Dynamic
 
 _OP_MODULES = (
@@ -45,6 +46,7 @@ _REDUCTIONS = {
     **dict.fromkeys((np.std, statistics.pstdev), tf.math.reduce_std),
     **dict.fromkeys((np.var, statistics.pvariance), tf.math.reduce_variance),
     **dict.fromkeys((np.sum, math.fsum), tf.reduce_sum),
+    np.prod: tf.reduce_prod,
     np.max: tf.reduce_max,
     np.min: tf.reduce_min,
 }
@@ -227,7 +229,6 @@ def _concat_uneven(run: ItemRun, axis: int) -> Any:
         run = empty.extended(run.count, lambda i: _move_axis(source.get(i), axis, 0), Growth())
     joined = tensors.concat_list(run.lists[0], dtype, element_shape=shape)
     joined.set_shape(shape)
-    relaxation.mark(joined)
     return _move_axis(joined, 0, axis)
 
 
@@ -254,7 +255,7 @@ def add_run(start: Any, run: ItemRun) -> Any:
 
 def runs_in(value: Any) -> Sequence[Any] | None:
     """The entries of a list or tuple, if its length is known only to the graph."""
-    if not sequences.is_sequence(value):
+    if type(value) is Shape or not sequences.is_sequence(value):
         return None
     listed = sequences.opened(value)
     return listed if has_markers(listed) else None

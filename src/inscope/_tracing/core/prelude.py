@@ -117,6 +117,15 @@ def sequences_equal(left: Any, right: Any) -> bool:
     return True
 
 
+def sizes_agree(left: Any, right: Any, test: Function) -> bool:
+    if len(left) != len(right):
+        return False
+    for a, b in zip(left, right, strict=False):  # noqa: SIM110 (a generator cannot branch)
+        if not test(a, b):
+            return False
+    return True
+
+
 def mappings_equal(left: Any, right: Any) -> bool:
     if len(left) != len(right):
         return False

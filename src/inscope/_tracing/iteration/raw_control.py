@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import graphs
+from inscope._compat import graphs, tensors
+from inscope._context import current, refuse
 from inscope._tracing.core import exits, ops
 from inscope._tracing.core.registers import Register
 from inscope._tracing.core.trace import Unreachable
@@ -16,6 +18,7 @@ from inscope._tracing.iteration import statements
 from inscope._tracing.libraries import crossing
 from inscope._tracing.regions.branches import Arm, Fork
 from inscope._tracing.regions.loops import Loop, TestWrites, Trips
+from inscope._values import choices, forms, logits, parts
 
 
 def cond(pred: Any, true_fn: Any, false_fn: Any, name: str = "cond") -> Any:
@@ -29,7 +32,41 @@ def case(branch_index: Any, branch_fns: Sequence[Any], *args: Any, **kwargs: Any
 
 
 def _fork(functions: Sequence[Callable[[], Any]], emit: Any) -> Any:
-    return Fork([Arm(function) for function in functions], is_raw=True).run(emit)
+    """TensorFlow makes new tensors of the results, so those with Keras's notes are carried too."""
+    noted: dict[int, Register] = {}
+
+    def noting(function: Callable[[], Any]) -> Any:
+        result = function()
+        for index, leaf in enumerate(tf.nest.flatten(result)):
+            if parts.is_symbolic(leaf) and len(forms.Tensor.of(leaf).specs()) > 1:
+                noted.setdefault(index, Register.beside(holder, None)).put(leaf)
+        return result
+
+    holder = current().made(types.SimpleNamespace())
+    arms = [Arm(functools.partial(noting, function)) for function in functions]
+    result = Fork(arms, is_raw=True).run(emit)
+    for index, register in noted.items():
+        _pass_on_notes(register.get(), tf.nest.flatten(result)[index])
+    return result
+
+
+def _pass_on_notes(carried: Any, result: tf.Tensor) -> None:
+    options = [option for option in choices.options_of(carried) if option is not None]
+    if len(options) > 1:
+        refuse("cannot-carry", "A tensor decides whether this result has a Keras mask.")
+    (tensor,), is_there = options, None
+    if tensor is not carried:
+        is_there = choices.where(carried, lambda option: option is not None).tensor
+    if (note := logits.note_on(tensor)) is not None:
+        flags = [flag for flag in (note.is_there, is_there) if flag is not None]
+        filled = (
+            note.logits
+            if is_there is None
+            else graphs.stock_cond(is_there, lambda: note.logits, lambda: result)
+        )
+        logits.attach(result, logits.Note(filled, tf.reduce_all(flags) if flags else None))
+    if is_there is None and tensors.mask_of(tensor) is not None:
+        tensors.set_mask(result, tensors.mask_of(tensor))
 
 
 def while_loop(

@@ -15,7 +15,7 @@ from inscope._tracing.core import ops, retries
 from inscope._tracing.core.registers import Register
 from inscope._tracing.libraries import crossing
 from inscope._tracing.regions import branches
-from inscope._values import checks, lattice, relaxation, scalars, tensor_values
+from inscope._values import checks, lattice, scalars, tensor_values
 from inscope._values.runs import has_markers
 from inscope._values.standins import Dynamic, HostValue
 
@@ -158,8 +158,6 @@ class Rows(LoopSource):
             return body.take(self.item(index))
         rest, row = tensors.pop_back(self.pending.get(), self.tensor.dtype, self.tensor.shape[1:])
         self.pending.put(rest)
-        if relaxation.is_relaxed(self.tensor):
-            relaxation.mark(row)
         return body.take(row)
 
 
@@ -215,11 +213,7 @@ class Stream(LoopSource):
         optional = self.iterator.get_next_as_optional()
 
         def take() -> Any:
-            element = optional.get_value()
-            for tensor in tf.nest.flatten(element, expand_composites=True):
-                if not tensor.shape.is_fully_defined():
-                    relaxation.mark(tensor)
-            return body.take(crossing.absorb(element))
+            return body.take(crossing.absorb(optional.get_value()))
 
         return branches.choose(Dynamic(optional.has_value(), bool), take, body.on_end, body.scope)
 

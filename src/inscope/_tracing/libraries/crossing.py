@@ -14,15 +14,16 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import functions, graphs, tensors
+from inscope._compat.shapes import SHAPE_TAKERS
 from inscope._context import PLAIN, TraceLocal, current, refuse, speaks_for_program
 from inscope._state import containers
 from inscope._state.slots import Item
 from inscope._tracing.containers import pinning, stacks
 from inscope._tracing.core import refusals, retries, sites
-from inscope._tracing.libraries import lending
+from inscope._tracing.libraries import draws, lending
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
-from inscope._values import parts, scalars, standins
+from inscope._values import parts, scalars, shapes, standins
 from inscope._values.standins import NeedsValue, is_stand_in
 
 _MOST_SPLITS = 3
@@ -52,6 +53,7 @@ def call_trusted(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
     trace, export = current(), lending.Export(stacks.converts_lists(function))
+    export.declares_shapes = getattr(function, "__name__", None) in SHAPE_TAKERS
     given, named = [export(arg) for arg in args], {k: export(v) for k, v in kwargs.items()}
     if export.choices and splits < _MOST_SPLITS:
         return branches.split(
@@ -67,7 +69,7 @@ def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
             refusals.refuse_error(error)
         raise
     export.take_back()
-    return absorb(result)
+    return absorb(export.without_none(result))
 
 
 def _run_op(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -79,7 +81,8 @@ def _run_op(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
 
     converted = (functools.partial(with_tensors, dtypes) for dtypes in _dtypes_to_try(args))
     with standins.withholds_hosts.holding(True):
-        found = retries.first_that_works([functools.partial(function, *args, **kwargs), *converted])
+        attempts = [functools.partial(function, *args, **kwargs), *converted]
+        found = retries.first_that_works(map(draws.undone_on_error(), attempts))
     return found[0] if found else run(function, *args, **kwargs)
 
 
@@ -93,6 +96,8 @@ def _dtypes_to_try(args: Any) -> list[dict[Any, Any]]:
 
 
 def _as_tensor(dtypes: dict[Any, Any], value: Any) -> Any:
+    if type(value) is shapes.LentShape:
+        return [_as_tensor(dtypes, size) for size in current().original_of(value)]
     kind = scalars.type_of(value) if is_stand_in(value) else None
     return tf.convert_to_tensor(value, dtypes[kind]) if kind in dtypes else value
 

@@ -7,6 +7,8 @@ import operator
 import types
 from typing import Any
 
+import tensorflow as tf
+
 from inscope._compat import functions, tracking
 from inscope._context import MISSING, PLAIN, current
 from inscope._state import containers, origins
@@ -16,9 +18,9 @@ from inscope._tracing.core import ops
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
-from inscope._values import scalars
+from inscope._values import scalars, shapes
 from inscope._values.runs import has_markers
-from inscope._values.standins import Choice, HostValue
+from inscope._values.standins import Choice, Dynamic, HostValue
 
 
 class Export:
@@ -27,7 +29,9 @@ class Export:
     def __init__(self, takes_runs: bool = False, keeps_runs: bool = False) -> None:
         self.takes_runs, self.keeps_runs = takes_runs, keeps_runs
         self.choices: list[Choice] = []
-        self.has_stand_ins = False
+        self.has_stand_ins = self.has_shapes = False
+        self.declares_shapes = False
+        """Whether the call prepares a layer, for which a size that varies is None."""
         self.lent: list[tuple[Any, Any, Any]] = []
         self._done: dict[int, Any] = {}
 
@@ -46,10 +50,25 @@ class Export:
         )
         if type(value) is HostValue and (value.steady or is_label):
             return value.concrete()
+        if self.declares_shapes and type(value) is Dynamic and value.kind is int:
+            return None
         if type(value) is Choice:
             self.choices.append(value)
         self.has_stand_ins = current().is_approximate = True
         return value
+
+    def shape(self, value: shapes.Shape) -> shapes.LentShape:
+        self.has_shapes = self.has_stand_ins = current().is_approximate = True
+        lent = shapes.LentShape(value.static())
+        current().lend(lent, value)
+        return lent
+
+    def without_none(self, result: Any) -> Any:
+        """Eagerly, a shape that a library works out from those that it was lent has every size."""
+        is_partial = type(result) is tf.TensorShape and not result.is_fully_defined()
+        if not (self.has_shapes and is_partial and result.rank is not None):
+            return result
+        return shapes.Shape(shapes.LOST if size is None else size for size in result)
 
     def sequence(self, value: Any) -> Any:
         listed = sequences.opened(value)

@@ -7,8 +7,6 @@ import enum
 import operator
 from typing import Any
 
-import tensorflow as tf
-
 from inscope._context import PLAIN, current, refuse
 from inscope._state import containers, origins
 from inscope._tracing.containers import mappings, sequences, set_members
@@ -17,7 +15,7 @@ from inscope._tracing.host import pure
 from inscope._tracing.objects import expressions
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
-from inscope._values import choices, copying, parts, scalars, tensor_values
+from inscope._values import choices, copying, parts, scalars
 from inscope._values.runs import has_markers
 from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, is_stand_in
 
@@ -70,8 +68,6 @@ def equal(name: str, left: Any, right: Any) -> Any:
     """`==` or `!=`, where neither side is a tensor or has an operator of the user's."""
     if _compares_by_identity(left) and _compares_by_identity(right):
         result = identical(left, right)
-    elif tensor_values.Shape in (type(left), type(right)):
-        result = ops.call(prelude.sequences_equal, *map(_sizes, (left, right)))
     elif _kind(left) and _kind(left) is _kind(right) and not is_constant(left, right):
         compare = prelude.mappings_equal if _kind(left) is dict else prelude.sequences_equal
         result = ops.call(compare, left, right)
@@ -82,10 +78,6 @@ def equal(name: str, left: Any, right: Any) -> Any:
     else:
         return pure.call(getattr(operator, name), left, right)
     return result if name == "eq" else ops.negate(expressions.truth(result))
-
-
-def _sizes(shape: Any) -> Any:
-    return tuple(shape) if isinstance(shape, tf.TensorShape) else shape
 
 
 def _compares_by_identity(value: Any) -> bool:

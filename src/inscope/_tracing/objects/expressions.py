@@ -18,9 +18,9 @@ from inscope._tracing.containers import mappings, sequences, stacks
 from inscope._tracing.core import ops, prelude, refusals, retries
 from inscope._tracing.host import pure, text
 from inscope._tracing.libraries import crossing
-from inscope._tracing.objects import attributes, comparisons
+from inscope._tracing.objects import attributes, comparisons, shape_methods
 from inscope._tracing.regions import bounds, branches
-from inscope._values import arithmetic, choices, parts, scalars, tensor_values
+from inscope._values import arithmetic, choices, parts, scalars
 from inscope._values.runs import Marker
 from inscope._values.standins import (
     ARITHMETIC,
@@ -94,6 +94,10 @@ def binary(name: str, left: Any, right: Any) -> Any:
     if type(left) is Choice or type(right) is Choice:
         return _with_choice(name, left, right)
     if (result := _overloaded(name, left, right)) is not NotImplemented:
+        return result
+    if (
+        result := shape_methods.binary(_IN_PLACE.get(name, name), left, right)
+    ) is not NotImplemented:
         return result
     if name in _IN_PLACE:
         if (result := ops.kind_of(left).in_place(left, name, right)) is not NotImplemented:
@@ -214,8 +218,6 @@ def _takes(left: Any, right: Any) -> bool:
 
 
 def _on_containers(name: str, left: Any, right: Any) -> Any:
-    if name == "add" and tensor_values.Shape in (type(left), type(right)):
-        return tensor_values.Shape([*sequences.items(tuple(left)), *sequences.items(tuple(right))])
     are_alike = (
         isinstance(left, tuple) is isinstance(right, tuple) and type(left) is not collections.deque
     )

@@ -13,12 +13,14 @@ import tensorflow as tf
 from inscope._compat import tensors, tracking
 from inscope._context import MISSING, current, refuse, speaks_for_program
 from inscope._state import containers
-from inscope._tracing.containers import arrays
+from inscope._tracing.containers import arrays, sequences
 from inscope._tracing.core import ops
 from inscope._tracing.host import pure
 from inscope._tracing.libraries import crossing
+from inscope._tracing.objects import shape_methods
 from inscope._tracing.reads import access
-from inscope._values import parts, relaxation, scalars, tensor_values
+from inscope._values import scalars, tensor_values
+from inscope._values.shapes import Shape
 from inscope._values.standins import LAYOUT, Dynamic, HostValue
 
 
@@ -60,17 +62,12 @@ def of_tensor(tensor: Any, name: str) -> Any:
         return (
             MISSING if not _has_value(tensor) else types.MethodType(tensor_values.numpy_of, tensor)
         )
-    if name not in ("shape", "get_shape"):
+    if name not in ("shape", "get_shape", "ndim"):
         return MISSING
-    if not parts.is_symbolic(tensor) or tensor.shape.is_fully_defined():
+    if type(shape := shape_methods.of_tensor(tensor)) is not Shape:
         return MISSING
-    if not relaxation.is_relaxed(tensor):
-        return MISSING
-    if tensor.shape.rank is None:
-        refuse("eager-only", "The rank of this tensor differs from one trip or call to the next.")
-    shape = tensor_values.Shape(
-        tensor_values.size_of(tensor, axis) for axis in range(tensor.shape.rank)
-    )
+    if name == "ndim":
+        return sequences.length(shape) if hasattr(tensor, name) else MISSING
     return shape if name == "shape" else types.MethodType(_itself, shape)
 
 
@@ -94,6 +91,8 @@ def of_stand_in(owner: Any, name: str) -> Any:
             tensor_values.size_of(owner.args[0], axis) for axis in range(owner.args[0].shape.rank)
         )
         return shape if name == "shape" else len(shape)
+    if name == "value" and id(owner) in shape_methods.dimensions.get():
+        return Dynamic(owner.tensor, int)
     kind = type(owner.example) if type(owner) is HostValue else owner.kind
     if name == "__class__" and kind is not None:
         return kind

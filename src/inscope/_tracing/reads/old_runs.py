@@ -12,7 +12,7 @@ from inscope._compat import execution, graphs, tensors
 from inscope._compat.execution import EagerTensor, to_eager
 from inscope._context import Node, TraceLocal, current
 from inscope._state.slots import Content
-from inscope._values import forms, parts, relaxation, scalars
+from inscope._values import forms, parts, scalars
 from inscope._values.lattice import Describer, join
 from inscope._values.runs import ItemRun
 
@@ -74,7 +74,7 @@ def _tensor_form(items: Sequence[Any]) -> forms.Form | None:
     if len(specs) == 1:
         return forms.Tensor(first)
     if first.shape.rank and len({(s.dtype, s.shape.rank, tuple(s.shape[1:])) for s in specs}) == 1:
-        return forms.Tensor(tf.TensorSpec([None, *first.shape[1:]], first.dtype), True)
+        return forms.Tensor(tf.TensorSpec([None, *first.shape[1:]], first.dtype))
     return None
 
 
@@ -110,7 +110,6 @@ def _as_run(node: Node, items: Sequence[Any], form: forms.Form) -> ItemRun:
                 whole, sizes = feed(column, 0, spec.shape), feed(column, 1, [None])
                 lists.append(tensors.split_into_list(whole, spec.shape, sizes))
         count = tensors.list_length(lists[0])
-    relaxation.mark(count)
     return ItemRun(form, count, lists)
 
 

@@ -12,7 +12,7 @@ from inscope._compat.execution import EagerTensor
 from inscope._context import Node, TraceLocal, current
 from inscope._tracing.core import retries
 from inscope._tracing.reads import boxes, lifting
-from inscope._values import relaxation, scalars
+from inscope._values import scalars
 from inscope._values.forms import common_spec
 from inscope._values.standins import pin
 
@@ -50,10 +50,12 @@ def _tensor(node: Node) -> Any:
     spec = _spec_for(node, tf.TensorSpec(example.shape, example.dtype))
     scalars.guard_shape(node, spec.shape)
     tensor = trace.feed(node, spec.shape)
-    if may_be_shape or not (node.is_argument or spec.shape.is_fully_defined()):
-        relaxation.mark(tensor)
     if may_be_shape:
         retries.may_feed_shapes.set(True)
+    if tensors.logits_of(example) is not None:
+        noted = trace.paths.call(tensors.logits_of, node, label=f"the logits of {node.label}")
+        noted.is_argument, noted.spec = node.is_argument, node.spec
+        tensors.set_logits(tensor, lifting.lift(noted))
     if tensors.mask_of(example) is not None:
         tensors.set_mask(
             tensor, lifting.lift(trace.paths.call(tensors.mask_of, node, label="a mask"))
@@ -76,7 +78,7 @@ def _spec_for(node: Node, actual: Any) -> Any:
     """The declared spec; else the actual one, relaxed where the path has held other shapes."""
     trace = current()
     if isinstance(node.spec, tf.TypeSpec):
-        return node.spec
+        return _declared(node.spec, actual)
     if trace.memory.exact or (node.is_argument and not trace.memory.relaxes_arguments):
         return actual
     enough = 2 if node.is_argument else _SHAPES_BEFORE_RELAXING
@@ -86,6 +88,14 @@ def _spec_for(node: Node, actual: Any) -> Any:
         return actual
     trace.is_approximate = True
     return functools.reduce(lambda a, b: common_spec(a, b) or a, alike, actual)
+
+
+def _declared(spec: tf.TypeSpec, actual: tf.TypeSpec) -> tf.TypeSpec:
+    """A signature's open sizes are closed if the program has failed without them."""
+    if type(spec) is not tf.TensorSpec or spec.shape.is_fully_defined():
+        return spec
+    retries.may_feed_shapes.set(True)
+    return actual if current().memory.fixes_shapes else spec
 
 
 def _is_alike(spec: Any, actual: Any) -> bool:

@@ -7,8 +7,6 @@ import types
 from collections.abc import Iterator, KeysView, Sequence
 from typing import Any
 
-import tensorflow as tf
-
 from inscope._context import MISSING, current
 from inscope._state import containers
 from inscope._state.slots import sequence_base
@@ -75,11 +73,6 @@ class Tuple(_Listed):
 
     def item_at(self, value: Any, key: Any) -> Any:
         return branches.present(indexing.get(value, key), lambda: None)
-
-
-class VaryingShape(Tuple):
-    def python_type(self, value: Any) -> type:
-        return tf.TensorShape  # type: ignore[no-any-return]
 
 
 class List(Tuple):

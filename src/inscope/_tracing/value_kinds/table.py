@@ -21,15 +21,21 @@ from inscope._state.origins import Origin
 from inscope._tracing.containers import views
 from inscope._tracing.core.kinds import Kind
 from inscope._tracing.iteration import iterators, sources
-from inscope._tracing.value_kinds import container_kinds, real_kinds, stand_in_kinds, tensor_kinds
-from inscope._values import parts, tensor_values
+from inscope._tracing.value_kinds import (
+    container_kinds,
+    real_kinds,
+    shape_kinds,
+    stand_in_kinds,
+    tensor_kinds,
+)
+from inscope._values import parts, shapes
 from inscope._values.runs import Marker
 from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, Poison
 
 _CONSTANTS = (
     *PLAIN,
     *(frozenset, decimal.Decimal, re.Match, types.GenericAlias, types.UnionType),
-    *(datetime.timedelta, np.generic, np.dtype, tf.TensorShape),
+    *(datetime.timedelta, np.generic, np.dtype),
 )
 KINDS: dict[type, Kind] = {
     **dict.fromkeys(_CONSTANTS, real_kinds.Constant()),
@@ -42,7 +48,9 @@ KINDS: dict[type, Kind] = {
     tf.TensorArray: tensor_kinds.TensorArray(),
     **dict.fromkeys((list, collections.deque), container_kinds.List()),
     **dict.fromkeys((tuple, tracking.TupleWrapper), container_kinds.Tuple()),
-    tensor_values.Shape: container_kinds.VaryingShape(),
+    tf.TensorShape: shape_kinds.Static(),
+    shapes.Shape: shape_kinds.Varying(),
+    shapes.LentShape: shape_kinds.Lent(),
     set: container_kinds.Set(),
     **dict.fromkeys((dict, tracking.DictWrapper), container_kinds.Dict()),
     **dict.fromkeys(views.VIEWS, container_kinds.View()),
