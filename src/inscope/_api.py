@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import operator
 import os
 import sys
 from collections.abc import Callable, Collection, Mapping
@@ -55,10 +56,31 @@ def function(
 def function(func: Any = None, *, strict: bool | None = None, **options: Any) -> Any:
     """Compiles `func` as `tf.function` does, with the behaviour that it has eagerly.
 
-    `options` are those of `tf.function`. What cannot be compiled runs eagerly, with one
+    `options` are those of `tf.function`. What cannot be one graph runs in pieces, with one
     `FallbackWarning`, or raises `CompileError` if `strict`. `strict=None` follows `enable`.
     """
     return _module("_install").function(func, strict, options)
+
+
+@overload
+def compile(func: None = None, *, warmup: int | None = None) -> Callable[[T], T]: ...
+
+
+@overload
+def compile(func: T, *, warmup: int | None = None) -> T: ...
+
+
+def compile(func: Any = None, *, warmup: int | None = None) -> Any:
+    """Makes an eager function, method or callable object faster, and changes nothing else.
+
+    Python runs what a graph cannot, and the stretches between run as graphs. A stretch is compiled
+    once it has run eagerly `warmup` times or, by default, once that is likely to repay its cost.
+    """
+    if warmup is not None and operator.index(warmup) < 0:
+        raise ValueError(f"`warmup` is a number of runs, and cannot be {warmup}.")
+    if func is None:
+        return functools.partial(compile, warmup=warmup)
+    return _module("_install").compile(func, warmup)
 
 
 def enable(*, strict: bool = False) -> contextlib.AbstractContextManager[None]:
@@ -91,7 +113,7 @@ def trust(func_or_module: T) -> T:
 
 
 def explain(func: Any = None) -> Report:
-    """What was carried, guarded, retraced or refused, for one compiled function or for all."""
+    """What was carried, guarded, retraced, cut or refused, for one compiled function or for all."""
     _module("_install")
     return _module("_report").explain(func)  # type: ignore[no-any-return]
 
@@ -112,10 +134,25 @@ def load_v1(
     return _module("_tf1").load_v1(path, tags=tags, inputs=inputs, outputs=outputs)
 
 
+def compiling_main(name: str) -> contextlib.AbstractContextManager[None]:
+    """For `inscope run --compile`."""
+    return _module("_install").compiling_main(name)  # type: ignore[no-any-return]
+
+
 def load_ipython_extension(ipython: Any) -> None:
-    """`%load_ext inscope`."""
+    """`%load_ext inscope`, which also defines `%%compile`."""
+
+    def compile_cell(line: str, cell: str) -> Any:
+        """Runs the cell as `inscope.compile` runs a function."""
+        __tracebackhide__ = True
+        if line.partition("#")[0].strip():
+            raise ValueError(f"`%%compile` takes no options, and was given {line!r}.")
+        return _module("_install").run_cell(ipython, cell)
+
     enable()
+    ipython.register_magic_function(compile_cell, "cell", "compile")
 
 
 def unload_ipython_extension(ipython: Any) -> None:
     disable()
+    ipython.magics_manager.magics["cell"].pop("compile", None)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import sys
 import threading
 import types
 from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar, cast
 
-from inscope.errors import CompileError, Site
+from inscope.errors import CompileError, Frame, Site
 
 if TYPE_CHECKING:
     from inscope._tracing.core.trace import Trace
@@ -88,6 +89,7 @@ def refuse(kind: str, reason: str, site: Site | None = None, remedy: str | None 
         trace.refusal = CompileError(
             kind, trace.name, reason + trace.context(), trace.site_to_blame(site), remedy
         )
+        trace.refusal.frames = Frame.of_stack(sys._getframe())
     raise Abort
 
 

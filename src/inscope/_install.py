@@ -13,13 +13,18 @@ import tensorflow as tf
 import inscope._keras  # noqa: F401 (it registers itself)
 from inscope._compat import versions
 from inscope._compat.patches import Patch
+from inscope._dispatch import caller
 from inscope._dispatch import function as functions
 from inscope._dispatch.caller import mode
+from inscope._pieces import datasets, decorator, fallback, modules
+from inscope._pieces.settings import Settings
 from inscope._state import origins
 
 _lock = threading.RLock()
 _applied = contextlib.ExitStack()
 versions.warn_if_untested()
+caller.Caller.in_pieces = staticmethod(fallback.in_pieces)
+compiling_main, run_cell = modules.compiling_main, modules.run_cell
 
 
 def function(target: Any, strict: bool | None, options: dict[str, Any]) -> Any:
@@ -27,6 +32,10 @@ def function(target: Any, strict: bool | None, options: dict[str, Any]) -> Any:
         tf.function(**options)  # Raises now for an unknown option.
         return lambda target: functions.compiled(target, strict, options)
     return functions.compiled(target, strict, options)
+
+
+def compile(target: Any, warmup: int | None) -> Any:
+    return decorator.compile_callable(target, Settings(warmup))
 
 
 def _loading_v1(stock: Any) -> Any:
@@ -64,7 +73,7 @@ def enable(strict: bool) -> Enabled:
     with _lock:
         before = Enabled()
         if not mode.is_enabled:
-            for patch in (*functions.PATCHES, *_load_patches()):
+            for patch in (*functions.PATCHES, *datasets.PATCHES, *_load_patches()):
                 _applied.enter_context(patch)
         mode.is_enabled, mode.is_strict = True, bool(strict)
         return before

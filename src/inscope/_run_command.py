@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import runpy
@@ -13,15 +14,21 @@ from typing import Any
 
 from inscope import _api
 
+_LAUNCHERS = (__name__, "runpy", "inscope._pieces.modules")
+
 
 def add_command(commands: Any) -> None:
     parser = commands.add_parser(
         "run",
         help="run a Python program with inscope enabled",
-        usage="inscope run [--strict] [--report] [--json FILE] (SCRIPT | -m MODULE) [ARGS ...]",
+        usage="inscope run [--compile] [--strict] [--report] [--json FILE] "
+        "(SCRIPT | -m MODULE) [ARGS ...]",
     )
     parser.add_argument(
-        "--strict", action="store_true", help="fail where a function would run eagerly"
+        "--compile", action="store_true", help="also speed up the code that has no decorator"
+    )
+    parser.add_argument(
+        "--strict", action="store_true", help="fail where a function would run in pieces"
     )
     parser.add_argument("--report", action="store_true", help="print what was compiled, at the end")
     parser.add_argument("--json", metavar="FILE", type=Path, help="write that report as JSON")
@@ -45,7 +52,8 @@ def _run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> int:
         parser.error(f"the report cannot be written to {str(destination)!r}")
     _api.enable(strict=options.strict)
     try:
-        return _run_program(command, is_module=options.module is not None)
+        with _api.compiling_main(command[0]) if options.compile else contextlib.nullcontext():
+            return _run_program(command, is_module=options.module is not None)
     finally:
         if options.report:
             print(_api.explain(), file=sys.stderr)
@@ -64,7 +72,7 @@ def _run_program(command: list[str], is_module: bool) -> int:
             runpy.run_path(command[0], run_name="__main__")
     except Exception as error:
         entry = error.__traceback__
-        while entry and entry.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
+        while entry and entry.tb_frame.f_globals.get("__name__") in _LAUNCHERS:
             entry = entry.tb_next
         traceback.print_exception(type(error), error, entry)
         return 1

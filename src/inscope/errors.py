@@ -5,6 +5,9 @@ from __future__ import annotations
 import dataclasses
 import linecache
 import os
+import traceback
+import types
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 
@@ -123,11 +126,38 @@ class Site:
         return [f"  {self}", f"    {text}", f"    {' ' * len(before)}{'^' * max(len(marked), 1)}"]
 
 
+class Frame(NamedTuple):
+    """Where one call stood. Unlike a real frame, it keeps none of the program's values alive."""
+
+    code: types.CodeType
+    line: int
+    instruction: int
+    module: str | None
+
+    @staticmethod
+    def of_stack(innermost: types.FrameType) -> list[Frame]:
+        """Outermost first, as in a traceback."""
+        calls = reversed(list(traceback.walk_stack(innermost)))
+        return [Frame(f.f_code, n, f.f_lasti, f.f_globals.get("__name__")) for f, n in calls]
+
+    @staticmethod
+    def of_traceback(entry: types.TracebackType | None) -> list[Frame]:
+        frames = []
+        while entry is not None:
+            code, module = entry.tb_frame.f_code, entry.tb_frame.f_globals.get("__name__")
+            frames.append(Frame(code, entry.tb_lineno, entry.tb_lasti, module))
+            entry = entry.tb_next
+        return frames
+
+
 class CompileError(Exception):
     """A function cannot be compiled so that it behaves as it does eagerly.
 
     `kind` names the entry in the manual's list of refusals.
     """
+
+    frames: Sequence[Frame] = ()
+    """The calls that were under way, which tell where a function must be cut."""
 
     def __init__(
         self, kind: str, function: str, reason: str, site: Site | None, remedy: str | None = None

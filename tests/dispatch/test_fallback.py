@@ -57,11 +57,6 @@ def test_a_refusal_sticks_whatever_catches_it():
         compiled(swallows)(tf.constant(1.0))
 
 
-def test_jit_compile_makes_a_refusal_an_error():
-    with pytest.raises(inscope.CompileError):
-        inscope.function(lambda x: x + random.random(), jit_compile=True)(tf.constant(1.0))
-
-
 def test_a_refusal_is_an_error_where_eager_cannot_run():
     with warnings.catch_warnings(), pytest.raises(inscope.CompileError):
         warnings.simplefilter("ignore", inscope.FallbackWarning)

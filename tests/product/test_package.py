@@ -45,7 +45,7 @@ def imported_by(done):
 def test_public_names():
     assert sorted(inscope.__all__) == [
         *("CompileError", "FallbackWarning", "LoadError", "RetraceWarning"),
-        *("disable", "enable", "explain", "function", "is_enabled", "load_v1", "trust"),
+        *("compile", "disable", "enable", "explain", "function", "is_enabled", "load_v1", "trust"),
     ]
     others = {name for name in vars(inscope) if name[0] != "_"} - set(inscope.__all__)
     assert others == {"errors", "load_ipython_extension", "unload_ipython_extension"}
@@ -55,6 +55,7 @@ def test_public_names():
     ("name", "expected"),
     [
         ("function", "(func=None, *, strict=None, **options)"),
+        ("compile", "(func=None, *, warmup=None)"),
         ("enable", "(*, strict=False)"),
         ("explain", "(func=None)"),
         ("trust", "(func_or_module)"),

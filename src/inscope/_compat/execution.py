@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 from tensorflow.core.protobuf import config_pb2
 from tensorflow.python import pywrap_tfe
-from tensorflow.python.eager import backprop_util, cancellation, context, core, record
+from tensorflow.python.eager import backprop, backprop_util, cancellation, context, core, record
 from tensorflow.python.eager.polymorphic_function import atomic_function
 from tensorflow.python.framework import constant_op, errors_impl, ops
 
@@ -179,3 +179,8 @@ def resuming(tapes: Sequence[Any]) -> Iterator[None]:
     finally:
         for tape in stopped:
             tape._pop_tape()
+
+
+def is_spent_tape(value: Any) -> bool:
+    """Whether `value` is a tape that has given its one gradient, and so holds nothing."""
+    return type(value) is backprop.GradientTape and value._tape is None and not value._recording

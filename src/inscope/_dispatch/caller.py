@@ -9,6 +9,7 @@ import inspect
 import types
 import warnings
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -32,6 +33,7 @@ MOST_ENTRIES = 1_024
 RETRACES_BEFORE_WARNING = 8
 _MOST_SHARED = 16
 _MOST_REFUSALS = 3
+_IN_PIECES = "runs in pieces: that line runs eagerly instead, and the rest as graphs."
 _NO_ENTRY = Miss(-2, "")
 
 
@@ -59,6 +61,9 @@ _methods: weakref.WeakKeyDictionary[Any, dict[str, _Shared]] = weakref.WeakKeyDi
 
 
 class Caller:
+    in_pieces: Callable[[Any, bool, CompileError], Callable[..., Any]]
+    """Gives a refused target, to be run in pieces. The layer that does that sets it."""
+
     def __init__(self, function: Any) -> None:
         self.owner_id = id(function)
         self.python_function = function.python_function
@@ -77,6 +82,7 @@ class Caller:
         self.traces = 0
         self._causes: collections.Counter[str] = collections.Counter()
         self._refusals: list[CompileError] = []
+        self._pieces: Callable[..., Any] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy of a function starts with no entries.
@@ -94,21 +100,20 @@ class Caller:
         named = kwargs
         if len(given) < len(self.names):
             given, named = signatures.by_position(self.target, given, kwargs)
-        if not thread.falling_back:
-            for entry in self.entries:
-                result = entry.call(self.target, given, named)
-                if type(result) is not Miss:
-                    if type(result) is Refused:
-                        break
-                    return result
+        for entry in self.entries:
+            result = entry.call(self.target, given, named)
+            if type(result) is Refused and function.input_signature is None:
+                return self._fall_back(function, result.error, given, named)
+            if type(result) is Refused:
+                break
+            if type(result) is not Miss:
+                return result
         return self._call_slowly(function, given, named, args, kwargs)
 
     def _call_slowly(self, function: Any, given: Any, named: Any, args: Any, kwargs: Any) -> Any:
         cast = signatures.cast(function, args, kwargs)
         if cast is not None:
             given, named = (*given[: self.instance is not None], *cast[0]), cast[1]
-        if thread.falling_back:
-            return self._run_eagerly(given, named)
         is_method = self.instance is not None
         request = compiler.Request(
             function, self.name, self.site, self.target, given, named, is_method
@@ -185,26 +190,30 @@ class Caller:
             )
 
     def _fall_back(self, function: Any, error: CompileError, given: Any, named: Any) -> Any:
-        # Keras 3 turns XLA on by itself where there is a GPU.
-        if is_strict(function) or (self.is_users and functions.options_of(function).jit_compile):
+        """A function that a refused one calls is refused too, and one warning serves for both."""
+        is_nested = thread.falling_back
+        if is_strict(function) and not is_nested:
             raise copy.copy(error)
-        if not self.shared.has_warned:
-            warn(FallbackWarning(f"{error}\n{self.name} runs eagerly instead."), error.site)
+        if not (self.shared.has_warned or is_nested):
+            warn(FallbackWarning(f"{error}\n{self.name} {_IN_PIECES}"), error.site)
             self.shared.has_warned = True
+        if self._pieces is None:
+            jit_compile = functions.options_of(function).jit_compile
+            self._pieces = self.in_pieces(self.target, jit_compile, error)
         thread.falling_back = True
         try:
-            return self._run_eagerly(given, named)
+            return self._run_eagerly(self._pieces, given, named)
         except RuntimeError as failure:
             if "eager execution is enabled" not in str(failure):
                 raise
             raise copy.copy(error) from failure
         finally:
-            thread.falling_back = False
+            thread.falling_back = is_nested
 
-    def _run_eagerly(self, given: Any, named: Any) -> Any:
+    def _run_eagerly(self, target: Any, given: Any, named: Any) -> Any:
         self.record.eager_calls += 1  # type: ignore[union-attr]
         given, named = boundary.as_arguments((given, named))
-        return boundary.as_tensors(self.target(*given, **named))
+        return boundary.as_tensors(target(*given, **named))
 
 
 def caller_of(function: Any) -> Caller:

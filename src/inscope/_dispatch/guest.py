@@ -8,9 +8,10 @@ function is then traced again as plain TensorFlow would.
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import copy
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -39,6 +40,26 @@ class _Hosting:
     refusal: CompileError | None = None
 
 
+class Declined(BaseException):
+    """Carries a refusal out through TensorFlow, to a caller that can do without the graph."""
+
+    def __init__(self, error: CompileError) -> None:
+        self.error = error
+
+
+_may_decline = contextvars.ContextVar("may_decline", default=False)
+
+
+@contextlib.contextmanager
+def declining() -> Iterator[None]:
+    """Within this, a refused function raises `Declined`."""
+    token = _may_decline.set(True)
+    try:
+        yield
+    finally:
+        _may_decline.reset(token)
+
+
 def hosted(function: Any, trace_as_stock: Callable[[], Any]) -> Any:
     """Lets TensorFlow trace `function`, with the user's code in it traced by us."""
     if thread.trace is not None:
@@ -52,6 +73,8 @@ def hosted(function: Any, trace_as_stock: Callable[[], Any]) -> Any:
             with contextlib.suppress(Restart, Abort):
                 return trace_as_stock()
             functions.forget_first_trace(function)
+        if _may_decline.get():
+            raise Declined(host.refusal)
         if caller.is_strict(function) and not functions.is_of_dataset(function):
             raise copy.copy(host.refusal)
         message = f"{host.refusal}\nIt is traced as plain TensorFlow would trace it."

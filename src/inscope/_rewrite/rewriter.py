@@ -45,6 +45,7 @@ class Rewriter:
         # A failure is kept as its message, since an exception would keep frames alive.
         self._outcomes: CodeMap[types.CodeType | str] = CodeMap()
         self._produced: CodeMap[None] = CodeMap()
+        self._supplied: CodeMap[Definition] = CodeMap()
 
     def rewrite(self, function: types.FunctionType) -> types.CodeType:
         """Code that can replace `function.__code__`: same signature, names and free variables.
@@ -71,6 +72,10 @@ class Rewriter:
         """Whether this rewriter made `code`, be it a function, a block or an inner function."""
         return code in self._produced
 
+    def supply(self, code: types.CodeType, definition: Definition) -> None:
+        """Gives the syntax that generated code stands for, since no file holds it."""
+        self._supplied[code] = definition
+
     def _translate(self, function: types.FunctionType) -> types.CodeType:
         code = function.__code__
         if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
@@ -78,7 +83,7 @@ class Rewriter:
         with warnings.catch_warnings():
             # Python gave its warnings about this source when it first compiled it.
             warnings.simplefilter("ignore")
-            node, owner = self._find(function)
+            node, owner = self.definition_of(function)
             unit = Unit(Summarizer(owner), code.co_freevars)
             definition = rewrite_outermost(unit, node, function)
             try:
@@ -91,8 +96,10 @@ class Rewriter:
             self._produced[produced] = None
         return rewritten
 
-    def _find(self, function: types.FunctionType) -> Definition:
+    def definition_of(self, function: types.FunctionType) -> Definition:
         code, namespace = function.__code__, function.__globals__
+        if code in self._supplied:
+            return self._supplied[code]
         try:
             return verified_definition(self._sources.read(code, namespace, refresh=False), code)
         except RewriteError:

@@ -27,6 +27,8 @@ _UNBOUND_NATIVE = (types.MethodDescriptorType, types.WrapperDescriptorType)
 
 def callee(function: Any) -> Callable[..., Any]:
     function = choices.narrow(function)
+    if adapt := current().memory.adapt_callee:
+        function = adapt(function)
     cls = type(function)
     if cls is types.MethodType:
         return _method(function.__func__, function.__self__)

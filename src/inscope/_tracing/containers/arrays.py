@@ -76,6 +76,8 @@ def in_place(array: Any, name: str, operand: Any) -> Any:
 
 def gather(array: Any, index: Any) -> Any:
     """A row or an element, at an index that the graph computes."""
+    if (array.example if type(array) is HostValue else array).dtype.kind not in "biufc":
+        refuse("host-read", "A tensor picks from an array whose items a graph would change.")
     table = ops.call_library(tf.convert_to_tensor, array)
     position = indexing.position(indexing.as_index(index), table.shape[0])
     return tensor_values.numpy_of(tf.gather(table, position))

@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import re
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import tensorflow as tf
@@ -48,6 +48,10 @@ class Memory:
     """The attributes that library code changed in the last trace."""
     bookkeeping: set[str] = dataclasses.field(default_factory=set)
     """The attributes that library code changes on every call, and that are not guarded."""
+    feeds_arrays: bool = False
+    """Whether an array is an input from the first trace on, before it is seen to change."""
+    adapt_callee: Callable[[Any], Any] | None = None
+    """For a piece of an eager program: gives what is called in place of a function."""
 
 
 class Unreachable(BaseException):

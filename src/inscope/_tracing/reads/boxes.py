@@ -35,7 +35,8 @@ def of_array(node: Node) -> Any:
     if id(array) not in _boxes.get():
         scalars.guard_layout(node)
         history, content = trace.memory.history, hash(array.tobytes())
-        steady = trace.memory.exact or not history.varies(node.key, content, 2)
+        varies = trace.memory.feeds_arrays or history.varies(node.key, content, 2)
+        steady = trace.memory.exact or not varies
         _boxes.get()[id(array)] = HostValue(node, node, steady)
         trace.paths.register(_boxes.get()[id(array)], node)
     return _boxes.get()[id(array)]

@@ -1,0 +1,19 @@
+"""Runs any function with CPython, and the stretches of it that can be graphs as graphs.
+
+A function is *outlined* into a *driver*: its own statements, in one frame, each behind a *gate*.
+A gate counts the ops that its statement runs. Statements that are hot become a *piece*, a closure
+over the driver's locals that is traced as any function is, and the driver then skips them. A piece
+that is refused is cut, and the gate of the refused statement is *open* from then on: it runs in
+Python, and the gates inside it and in its callees take over. Whatever is not run as a graph is the
+user's own code in the user's own frame, so a cut can change nothing.
+
+    unit        one function's syntax, and what is live where
+    outliner    the driver's code
+    closures    a piece's code
+    meter       counts of ops
+    gates       what a driver calls
+    stretches   which statements to compile together, when, and where to cut them
+    piece       the entries of one stretch
+    obstacles   where refusals arose, and what a piece may not contain
+    program     the outlined functions of one `compile`, and which callees join them
+"""
