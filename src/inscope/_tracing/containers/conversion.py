@@ -12,6 +12,7 @@ from inscope._compat.execution import to_eager
 from inscope._context import PLAIN, current, refuse, speaks_for_program
 from inscope._state import trees
 from inscope._tracing.containers import stacks
+from inscope._tracing.core import refusals
 from inscope._tracing.regions import branches
 from inscope._values import parts, scalars, tensor_values
 from inscope._values.runs import Marker, has_markers
@@ -20,7 +21,7 @@ from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, is_st
 
 def constant(stock: Any, value: Any, dtype: Any, shape: Any, *args: Any, **kwargs: Any) -> Any:
     if type(value) in PLAIN or not any(map(_is_traced, _leaves(value))):
-        return stock(value, dtype, shape, *args, **kwargs)
+        return refusals.as_python(stock, value, dtype, shape, *args, **kwargs)
     current().is_approximate = True
     tensor = convert(value, None if dtype is None else tf.as_dtype(dtype))
     if not parts.is_dense(value) and type(value) is not stacks.View:

@@ -71,6 +71,7 @@ def describe_fault(error: BaseException) -> str:
 
 
 def _is_internal(error: Exception) -> bool:
+    """TensorFlow drops its own frames from a traceback, so a hook of ours must speak for it."""
     inward = list(sites.entries_of(error))
     past_program = list(itertools.takewhile(lambda e: not _is_programs(e), reversed(inward)))
     ours = [entry for entry in past_program if _origin(entry) is Origin.OURS]

@@ -13,6 +13,7 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from inscope._context import speaking_for_program
 from inscope._state.origins import Origin, module_origin
 from inscope._tracing.core import switch
 from inscope.errors import Site
@@ -65,8 +66,8 @@ def in_own_code(site: Site | None, definition: Site | None) -> Site | None:
     """
     if site is not None and _is_own_file(site.filename):
         return site
-    inside = [frame for frame in program_frames() if _origin(frame) is not Origin.OURS]
-    running = next((f for f in inside if _origin(f) is not Origin.STANDARD), None)
+    inside = list(program_frames())
+    running = _innermost_asked_for(inside)
     inner = site or (running and _site_of_frame(running))
     own = next(map(_site_of_frame, filter(_is_own, inside)), None)
     if own is None and definition is not None and _is_own_file(definition.filename):
@@ -76,6 +77,18 @@ def in_own_code(site: Site | None, definition: Site | None) -> Site | None:
     if own is None:
         return inner or definition
     return own if inner == own else dataclasses.replace(own, inner=inner)
+
+
+def _innermost_asked_for(frames: list[types.FrameType]) -> types.FrameType | None:
+    """The innermost frame, but for those that the tracer runs to build a loop or a branch."""
+    found, is_asked_for = None, False
+    for frame in reversed(frames):
+        origin = _origin(frame)
+        if origin is Origin.USER or (origin is Origin.LIBRARY and is_asked_for):
+            found, is_asked_for = frame, True
+        elif origin is Origin.OURS:
+            is_asked_for = frame.f_code in speaking_for_program
+    return found
 
 
 def _origin(frame: types.FrameType) -> Origin:
