@@ -15,6 +15,7 @@ MATRIX = {
     "3.10": ["tensorflow==2.15.*"],  # It has Keras 2 built in.
     "3.11": ["tensorflow==2.18.*", "tf-keras==2.18.*"],  # That tf-keras fails on Python 3.12.
     "3.13": NEWEST,
+    "3.14": NEWEST,
 }
 
 COUNTER = """

@@ -19,6 +19,7 @@ from inscope._dispatch.caller import mode
 from inscope._pieces import datasets, decorator, fallback, modules
 from inscope._pieces.settings import Settings
 from inscope._state import origins
+from inscope._tracing.core.keeping import keep_sources
 
 _lock = threading.RLock()
 _applied = contextlib.ExitStack()
@@ -28,6 +29,7 @@ compiling_main, run_cell = modules.compiling_main, modules.run_cell
 
 
 def function(target: Any, strict: bool | None, options: dict[str, Any]) -> Any:
+    keep_sources()
     if target is None:
         tf.function(**options)  # Raises now for an unknown option.
         return lambda target: functions.compiled(target, strict, options)
@@ -35,6 +37,7 @@ def function(target: Any, strict: bool | None, options: dict[str, Any]) -> Any:
 
 
 def compile(target: Any, warmup: int | None) -> Any:
+    keep_sources()
     return decorator.compile_callable(target, Settings(warmup))
 
 
@@ -70,6 +73,7 @@ class Enabled:
 
 
 def enable(strict: bool) -> Enabled:
+    keep_sources()
     with _lock:
         before = Enabled()
         if not mode.is_enabled:

@@ -13,6 +13,7 @@ from rewrite.harness import load
 
 import inscope
 from inscope._rewrite import Operators, RewriteError, Rewriter
+from inscope._rewrite.source import Definition
 
 
 def rewritten(function, rewriter=None):
@@ -50,7 +51,6 @@ def f(x):
         ("abs", "int"),
         ("f(x)", "f(x, z)"),
         ("f(x)", "f(*x)"),
-        ("def f", "\ndef f"),
         ("return y", "return y +"),
         ("    try:\n        y = x + 1", "    y = x + 1\n    try:"),
     ],
@@ -66,6 +66,23 @@ def test_an_edit_elsewhere_in_the_file_is_harmless(tmp_path):
     function = run_file(tmp_path / "edited.py", ORIGINAL)["f"]
     (tmp_path / "edited.py").write_text(ORIGINAL + "other = 1\n")
     assert rewritten(function)(1) == 2
+
+
+def test_a_function_that_an_edit_has_moved_is_found(tmp_path):
+    function = run_file(tmp_path / "moved.py", ORIGINAL)["f"]
+    (tmp_path / "moved.py").write_text(ORIGINAL.replace("+ 1", "+ 5") + "# A note.\n" + ORIGINAL)
+    assert rewritten(function)(1) == 2
+    assert rewritten(function).__code__.co_firstlineno == 9
+
+
+@pytest.mark.parametrize("edited", [ORIGINAL.replace("+ 1", "+ 5"), "def f(", ""])
+def test_the_text_that_was_kept_outlasts_any_edit(tmp_path, edited):
+    rewriter, path = Rewriter(Operators()), tmp_path / "kept.py"
+    namespace = run_file(path, ORIGINAL)
+    rewriter.sources.keep(str(path), namespace)
+    path.write_text(edited)
+    linecache.checkcache(str(path))
+    assert rewritten(namespace["f"], rewriter)(1) == 2
 
 
 def test_a_reloaded_file_is_read_again(tmp_path):
@@ -130,3 +147,37 @@ def test_a_program_given_on_the_command_line(arguments, expected):
     environment = {**os.environ, "PYTHONPATH": os.path.dirname(inscope.__path__[0])}
     output = subprocess.check_output([sys.executable, *arguments], env=environment, text=True)
     assert output.strip() == expected
+
+
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="Older prompts do not keep their text.")
+def test_a_function_typed_at_the_prompt():
+    environment = {**os.environ, "PYTHONPATH": os.path.dirname(inscope.__path__[0])}
+    typed = PROGRAM.replace("x + 1\n", "x + 1\n\n")
+    done = subprocess.run(
+        [sys.executable, "-qi"], input=typed, env=environment, text=True, capture_output=True
+    )
+    assert (done.stdout.strip(), "Error" in done.stderr) == ("0", False)
+
+
+def _with_new_field():
+    node = ast.parse("import os").body[0]
+    node._fields, node.is_lazy = (*node._fields, "is_lazy"), 1
+    return node
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        type("Defer", (ast.stmt,), {})(),
+        _with_new_field(),
+        ast.Expr(ast.ListComp(ast.Starred(ast.Constant(""), ast.Load()), [])),
+    ],
+    ids=["node", "field", "place"],
+)
+def test_syntax_that_is_not_known_is_refused(statement):
+    rewriter, function = Rewriter(Operators()), load("def f(): pass")["f"]
+    definition = ast.parse("def f(): pass").body[0]
+    definition.body = [statement]
+    rewriter.supply(function.__code__, Definition(definition, None))
+    with pytest.raises(RewriteError, match="does not know"):
+        rewriter.rewrite(function)

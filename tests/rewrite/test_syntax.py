@@ -195,6 +195,8 @@ if sys.version_info >= (3, 12):
                 type Alias[V] = list[bound]
             return f(1), f.__qualname__, f.__type_params__[0].__bound__, Alias.__value__
     """
+if sys.version_info >= (3, 14):
+    CASES["except without brackets"] = "try: 1 / 0\nexcept KeyError, ArithmeticError: note(1)"
 
 
 @pytest.mark.parametrize("operators", [Operators, Erasing])

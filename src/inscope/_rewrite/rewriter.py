@@ -14,6 +14,7 @@ from inscope._rewrite.errors import RewriteError
 from inscope._rewrite.functions import rewrite_outermost
 from inscope._rewrite.source import Definition, Sources
 from inscope._rewrite.summary import Summarizer
+from inscope._rewrite.syntax import check_syntax
 from inscope._rewrite.verification import verified_definition
 
 T = TypeVar("T")
@@ -41,7 +42,7 @@ class Rewriter:
 
     def __init__(self, operators: object) -> None:
         self._operators = operators
-        self._sources = Sources()
+        self.sources = Sources()
         # A failure is kept as its message, since an exception would keep frames alive.
         self._outcomes: CodeMap[types.CodeType | str] = CodeMap()
         self._produced: CodeMap[None] = CodeMap()
@@ -84,6 +85,7 @@ class Rewriter:
             # Python gave its warnings about this source when it first compiled it.
             warnings.simplefilter("ignore")
             node, owner = self.definition_of(function)
+            check_syntax(node)
             unit = Unit(Summarizer(owner), code.co_freevars)
             definition = rewrite_outermost(unit, node, function)
             try:
@@ -100,8 +102,4 @@ class Rewriter:
         code, namespace = function.__code__, function.__globals__
         if code in self._supplied:
             return self._supplied[code]
-        try:
-            return verified_definition(self._sources.read(code, namespace, refresh=False), code)
-        except RewriteError:
-            # The cached text may be older than the function, whose module was reloaded.
-            return verified_definition(self._sources.read(code, namespace, refresh=True), code)
+        return verified_definition(self.sources.versions(code, namespace), code)

@@ -1,16 +1,15 @@
-"""Finds the text that a code object came from, and the definitions on a given line of it."""
+"""Finds the text that a code object came from, and the definitions in it."""
 
 from __future__ import annotations
 
 import ast
+import functools
 import linecache
 import re
 import sys
 import types
 from collections.abc import Iterator
 from typing import Any, NamedTuple
-
-from inscope._rewrite.errors import RewriteError
 
 _OPTION_WITH_VALUE = re.compile(r"-[a-zA-Z]*?([cmWX])(.*)", re.DOTALL)
 
@@ -22,34 +21,56 @@ class Definition(NamedTuple):
 
 
 class Source:
-    """One parsed file. Its tree is shared by every rewrite, so nothing may change it."""
+    """One version of a file. Its tree is shared by every rewrite, so nothing may change it."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+
+    @functools.cached_property
+    def tree(self) -> ast.Module:
+        """Empty for a file that was left half edited."""
         try:
-            self.tree = ast.parse(text)
+            return ast.parse("".join(self.lines))
         except (SyntaxError, ValueError):
-            raise RewriteError("its source has changed since it was loaded") from None
-        self.imports = sorted(set(_imported_names(self.tree)))
+            return ast.Module([], [])
 
-    def definitions(self, name: str, line: int) -> list[Definition]:
+    @functools.cached_property
+    def imports(self) -> list[str]:
+        return sorted(set(_imported_names(self.tree)))
+
+    def definitions(self, name: str, line: int | None) -> list[Definition]:
+        """Those that start on `line`, or if that is None, anywhere."""
         return list(_definitions(self.tree, name, line, None))
 
 
 class Sources:
-    """Parses each file once, and again only if `linecache` holds new text for it."""
+    """Every version of each file that has been seen, since a file may be edited after import."""
 
     def __init__(self) -> None:
-        self._parsed: dict[str, tuple[list[str], Source]] = {}
+        self._known: dict[str, list[Source]] = {}
 
-    def read(self, code: types.CodeType, namespace: dict[str, Any], *, refresh: bool) -> Source:
-        """With `refresh`, a file that has changed since `linecache` read it is read again."""
-        lines = _lines(code.co_filename, namespace, refresh)
+    def keep(self, filename: str, namespace: dict[str, Any]) -> None:
+        """Reads a file now, in case it has changed by the time that a function of it is needed."""
+        self._version(filename, linecache.getlines(filename, namespace))
+
+    def versions(self, code: types.CodeType, namespace: dict[str, Any]) -> Iterator[Source]:
+        """The texts that `code` may have come from: the cached one, the file's, then older ones."""
+        tried = []
+        for refresh in (False, True):
+            source = self._version(code.co_filename, _lines(code, namespace, refresh))
+            if source is not None and source not in tried:
+                tried.append(source)
+                yield source
+        yield from (s for s in self._known.get(code.co_filename, [])[::-1] if s not in tried)
+
+    def _version(self, filename: str, lines: list[str]) -> Source | None:
         if not lines:
-            raise RewriteError(f"its source is not available (it comes from {code.co_filename})")
-        known = self._parsed.get(code.co_filename)
-        if known is None or (known[0] is not lines and known[0] != lines):
-            known = self._parsed[code.co_filename] = lines, Source("".join(lines))
-        return known[1]
+            return None
+        known = self._known.setdefault(filename, [])
+        found = next((s for s in known if s.lines is lines or s.lines == lines), None)
+        if found is None:
+            known.append(found := Source(lines))
+        return found
 
 
 def first_line(node: ast.stmt | ast.expr) -> int:
@@ -58,9 +79,14 @@ def first_line(node: ast.stmt | ast.expr) -> int:
     return decorators[0].lineno if decorators else node.lineno
 
 
-def _lines(filename: str, namespace: dict[str, Any], refresh: bool) -> list[str]:
+def _lines(code: types.CodeType, namespace: dict[str, Any], refresh: bool) -> list[str]:
+    filename = code.co_filename
     if filename == "<string>" and (program := _command_line_program()):
         return program
+    # From Python 3.13 the prompt keeps its text, and by code, since all of it has one file name.
+    typed_at_prompt = getattr(linecache, "_getlines_from_code", None)
+    if filename.startswith("<") and typed_at_prompt and (typed := typed_at_prompt(code)):
+        return list(typed)
     if filename.startswith("<frozen "):
         filename = namespace.get("__file__") or filename
     if refresh:
@@ -82,19 +108,25 @@ def _command_line_program() -> list[str]:
     return []
 
 
-def _definitions(parent: ast.AST, name: str, line: int, owner: str | None) -> Iterator[Definition]:
+def _definitions(
+    parent: ast.AST, name: str, line: int | None, owner: str | None
+) -> Iterator[Definition]:
     for node in ast.iter_child_nodes(parent):
-        if isinstance(node, ast.stmt) and not first_line(node) <= line <= (node.end_lineno or line):
+        if isinstance(node, ast.stmt) and line and not _holds(node, line):
             continue
         inside_class = isinstance(parent, ast.ClassDef) and isinstance(node, ast.stmt)
         node_owner = getattr(parent, "name", None) if inside_class else owner
         if (
             isinstance(node, ast.FunctionDef | ast.Lambda)
             and getattr(node, "name", "<lambda>") == name
-            and first_line(node) == line
+            and line in (None, first_line(node))
         ):
             yield Definition(node, node_owner)
         yield from _definitions(node, name, line, node_owner)
+
+
+def _holds(node: ast.stmt, line: int) -> bool:
+    return first_line(node) <= line <= (node.end_lineno or line)
 
 
 def _imported_names(parent: ast.AST) -> Iterator[str]:

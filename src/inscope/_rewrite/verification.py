@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import ast
 import bisect
+import copy
 import dis
 import inspect
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from inscope._rewrite import nodes
 from inscope._rewrite.assembly import compile_in_context
 from inscope._rewrite.errors import RewriteError
-from inscope._rewrite.source import Definition, Source
+from inscope._rewrite.source import Definition, Source, first_line
 
 # Whether `a.b()` compiles to a method call depends on whether the module imports `a`.
 _IGNORED = {"PUSH_NULL", "PRECALL", "NOP", "EXTENDED_ARG"}
@@ -23,24 +24,43 @@ _NAMING = {*dis.hasname, *dis.haslocal, *dis.hasfree}
 _KIND_FLAGS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR
 
 
-def verified_definition(source: Source, code: types.CodeType) -> Definition:
-    candidates = source.definitions(code.co_name, code.co_firstlineno)
+def verified_definition(versions: Iterable[Source], code: types.CodeType) -> Definition:
+    """The definition on the code's own line, or else one that an edit has moved elsewhere."""
+    name, line, has_text = code.co_name, code.co_firstlineno, False
+    for source in versions:
+        in_place = source.definitions(name, line)
+        has_text |= bool(in_place) or not code.co_filename.startswith("<")
+        found = _match(in_place, source, code)
+        if found := found or _match(source.definitions(name, None), source, code):
+            return found
+    if not has_text:
+        raise RewriteError(f"its source is not available (it comes from {code.co_filename})")
+    raise RewriteError(
+        f"{code.co_filename} does not hold its source; the file has changed since it was loaded"
+    )
+
+
+def _match(candidates: list[Definition], source: Source, code: types.CodeType) -> Definition | None:
     # A file is compiled with its imports in view, a notebook's statements each on their own.
     for imports in (source.imports, []):
         matches = []
         for candidate in candidates:
-            compiled = _compile(candidate, code, imports)
-            if compiled and _is_same(compiled, code, candidate.node):
+            moved = _moved_to(code.co_firstlineno, candidate)
+            compiled = _compile(moved, code, imports)
+            if compiled and _is_same(compiled, code, moved.node):
                 matches.append((_columns(compiled) != _columns(code), candidate))
         if matches:
             # Of lambdas that do the same thing, prefer the one in the right place.
             return min(matches, key=lambda match: match[0])[1]
-    if code.co_filename.startswith("<") and not candidates:
-        raise RewriteError(f"its source is not available (it comes from {code.co_filename})")
-    raise RewriteError(
-        f"line {code.co_firstlineno} of {code.co_filename} does not hold its source; "
-        "the file may have changed since it was loaded"
-    )
+    return None
+
+
+def _moved_to(line: int, found: Definition) -> Definition:
+    """Code can hold line numbers: a class's first line, and the asserts that pytest rewrites."""
+    distance = line - first_line(found.node)
+    if not distance:
+        return found
+    return Definition(ast.increment_lineno(copy.deepcopy(found.node), distance), found.owner)
 
 
 def _compile(found: Definition, like: types.CodeType, imports: list[str]) -> types.CodeType | None:

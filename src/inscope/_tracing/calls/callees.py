@@ -13,7 +13,7 @@ from inscope._rewrite import patterns
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing.calls import construction, native_methods, nested, policy
-from inscope._tracing.core import ops, prelude, switch
+from inscope._tracing.core import ops, prelude, refusals, switch
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.objects import attributes, managers
 from inscope._tracing.regions import branches
@@ -92,4 +92,6 @@ def _partial(function: Any) -> Callable[..., Any]:
     target, args, keywords = rewriting.parts_of_partial(function)
     if type(target) is types.FunctionType and origins.origin_of(target) is Origin.OURS:
         return functools.partial(callee(target), *args, **keywords)
-    return lambda *a, **k: ops.call(target, *args, *a, **{**keywords, **k})
+    # Python itself merges the arguments, since from 3.14 a partial's may hold placeholders.
+    bound = functools.partial(lambda *a, **k: ops.call(target, *a, **k), *args, **keywords)
+    return lambda *a, **k: refusals.as_python(bound, *a, **k)

@@ -62,9 +62,15 @@ def _count(start: Any = 0, step: Any = 1) -> Any:
     return current().made(sources.Cursor(sources.Counter(start, step)))
 
 
-def _map(function: Any, *inputs: Any) -> Any:
+def _map(function: Any, *inputs: Any, **options: Any) -> Any:
+    """From Python 3.14, `options` may hold `strict`."""
+    options = {name: pinning.pinned(value) for name, value in options.items()}
+    refusals.as_python(map, len, (), **options)
     apply = functools.partial(ops.call, function)
-    return consumers.zipped(inputs, apply, functools.partial(map, apply))
+    made = consumers.zipped(inputs, apply, functools.partial(map, apply, **options))
+    if options.get("strict") and type(made) is sources.Cursor:
+        made.source.check_lengths()  # type: ignore[union-attr]
+    return made
 
 
 def _reversed(value: Any) -> Any:
@@ -128,8 +134,10 @@ def _consuming(function: Any) -> Callable[..., Any]:
     return lambda iterable, *args, **kwargs: ops.call(function, _list(iterable), *args, **kwargs)
 
 
-def _reduce(function: Any, iterable: Any, *initial: Any) -> Any:
-    return ops.call(prelude.reduce, function, _list(iterable), initial)
+def _reduce(function: Any, iterable: Any, /, *initial: Any, **named: Any) -> Any:
+    """From Python 3.14, the initial value may be named."""
+    refusals.as_python(functools.reduce, max, [0], *[0] * len(initial), **dict.fromkeys(named, 0))
+    return ops.call(prelude.reduce, function, _list(iterable), (*initial, *named.values()))
 
 
 def _over_iterators(function: Any, *positions: int) -> Callable[..., Any]:
