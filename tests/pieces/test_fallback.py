@@ -2,6 +2,7 @@
 
 import random
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -99,3 +100,42 @@ def test_filter():
     wanted = [n for n in range(9) if random.random() < 0.5]
     random.seed(2)
     assert list(dataset.as_numpy_iterator()) == wanted
+
+
+class Ranks(keras.layers.Layer):
+    def compute_output_shape(self, shape):
+        return shape
+
+    def call(self, inputs):
+        return inputs * np.argsort(inputs.numpy(), -1).astype("float32")
+
+
+def numpy_loss(labels, outputs):
+    return tf.square(labels - outputs) * np.median(np.abs(labels.numpy()))
+
+
+def numpy_metric(labels, outputs):
+    return np.median(np.abs(labels.numpy() - outputs.numpy()))
+
+
+@pytest.mark.parametrize(
+    ("middle", "loss", "metrics"),
+    [([Ranks], "mse", []), ([], numpy_loss, []), ([], "mse", [numpy_metric])],
+)
+def test_fit_with_host_code_compiles_the_rest(middle, loss, metrics):
+    def fit(run_eagerly):
+        keras.utils.set_random_seed(0)
+        layers = [keras.layers.Dense(3, "tanh"), *(cls() for cls in middle), keras.layers.Dense(1)]
+        model = keras.Sequential([keras.Input((2,)), *layers])
+        model.compile("sgd", loss, metrics=metrics, run_eagerly=run_eagerly)
+        x = np.random.randn(40, 2).astype("float32")
+        return model.fit(x, x[:, :1], 2, verbose=0, shuffle=False).history, model.get_weights()
+
+    wanted = fit(run_eagerly=True)
+    with inscope.enable(), pytest.warns(inscope.FallbackWarning) as caught:
+        assert_close(fit(run_eagerly=False), wanted)
+    tf.random.set_seed(None)
+    assert sum(each.category is inscope.FallbackWarning for each in caught) == 1
+    steps = ("one_step_on_data", "train_function")
+    reports = [each for each in inscope.explain().functions if each.name in steps]
+    assert [each.share_in_graphs > 0.5 for each in reports if each.share_in_graphs][-1]

@@ -7,13 +7,17 @@ that is refused is cut, and the gate of the refused statement is *open* from the
 Python, and the gates inside it and in its callees take over. Whatever is not run as a graph is the
 user's own code in the user's own frame, so a cut can change nothing.
 
-    unit        one function's syntax, and what is live where
+    unit        one function's syntax; `liveness` says what is read where
     outliner    the driver's code
     closures    a piece's code
-    meter       counts of ops
+    meter       counts of ops; `usage` keeps them for a gate, and `settings` puts a price on them
     gates       what a driver calls
-    stretches   which statements to compile together, when, and where to cut them
+    stretches   which statements to compile together, and when; `cuts` parts them again
     piece       the entries of one stretch
-    obstacles   where refusals arose, and what a piece may not contain
-    program     the outlined functions of one `compile`, and which callees join them
+    obstacles   where refusals arose; `vetting` adds those that only a piece needs
+    program     the outlined functions of one `compile`
+    callees     which callees join them; `keras_calls` has quicker ways for some of Keras's
+    survey      what `explain` shows
+
+The ways in are `decorator`, `fallback`, `modules` and `datasets`.
 """

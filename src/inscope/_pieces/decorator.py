@@ -9,6 +9,7 @@ import weakref
 from typing import Any
 
 from inscope._dispatch.caller import describe
+from inscope._pieces import callees
 from inscope._pieces.program import Program, drivers
 from inscope._pieces.settings import Settings
 from inscope._state import origins
@@ -45,10 +46,6 @@ def _is_users_function(target: Any) -> bool:
     return type(target) is types.FunctionType and origins.origin_of(target) is origins.Origin.USER
 
 
-def _call(target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    return target(*args, **kwargs)
-
-
 class CompiledObject:
     """Stands for a callable that is no function of the user's. Attributes are the callable's."""
 
@@ -57,16 +54,13 @@ class CompiledObject:
     def __init__(self, target: Any, program: Program) -> None:
         object.__setattr__(self, "__wrapped__", target)
         object.__setattr__(self, "inscope_program", program)
-        object.__setattr__(self, "inscope_call", program.root(_call) or _call)
+        object.__setattr__(self, "inscope_call", program.root(callees.call) or callees.call)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         try:
             return self.inscope_call(self.__wrapped__, args, kwargs)
         except BaseException as error:
-            entry = error.__traceback__
-            while entry is not None and entry.tb_frame.f_globals is globals():
-                entry = entry.tb_next
-            error.__traceback__ = entry
+            callees.drop_our_frames(error)
             raise
 
     @property  # type: ignore[misc]

@@ -36,11 +36,25 @@ class Plan:
         """The globals of its pieces."""
         self.is_users = self.has_pieces = True
         """False for a library's function that is outlined only for the sake of its callees."""
+        self.calls_an_object = False
         self.hands_on = unit.is_module
+        """Whether a callee is outlined for being handed one of the user's functions."""
         self.least_ops = program.settings.least_ops
         self.gates: list[PieceGate] = []
         self.body = BodyGate(self)
         self.driver = unit.like
+
+    def driving(self, function: Any) -> types.FunctionType:
+        """A function with the driver's code, and all else of `function`'s."""
+        driver = types.FunctionType(
+            self.driver,
+            function.__globals__,
+            function.__name__,
+            function.__defaults__,
+            function.__closure__,
+        )
+        driver.__kwdefaults__, driver.__qualname__ = function.__kwdefaults__, function.__qualname__
+        return driver
 
     def holds(self, place: Site) -> bool:
         return any(obstacles.holds(self.unit.like, node, place) for node in self.unit.body)
@@ -69,6 +83,7 @@ class Gate:
         self.plan, self.usage = plan, Usage()
         self.rest = 0
         self.callees: dict[Plan, None] = {}
+        self.objects_called: set[int] = set()
         self._rested = self._last_seen = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -86,7 +101,7 @@ class Gate:
         return self.usage.runs + self._rested - self.rest
 
     def callee(self, function: Any, *handed: Any) -> Any:
-        return self.plan.program.callee(function, self, handed)
+        return self.plan.program.callees.find(function, self, handed)
 
     def leave(self, run: Run) -> None:
         self._count(run.marks[self])

@@ -34,7 +34,8 @@ def review(gate: PieceGate) -> None:
 
 def _may_compile(gate: PieceGate) -> bool:
     program = gate.plan.program
-    if gate.obstacle is None and gate.piece is None:
+    # The code that calls an object is the same for all, and only one of them may be the obstacle.
+    if gate.obstacle is None and gate.piece is None and not gate.plan.calls_an_object:
         gate.obstacle = program.obstacles.within(gate.plan.unit.like, gate.node)
     is_recursive = gate.plan.body.is_reentered and gate.plan in gate.reached()
     if gate.obstacle is None and gate.piece is None and is_recursive:

@@ -49,7 +49,17 @@ def running_plans(program: Program) -> list[Plan]:
     for plan in found:
         for gate in _outside_pieces(plan):
             found += [callee for callee in gate.callees if callee not in found]
-    return [p for p in found if p.is_users and (p.body.usage.largest or not p.body.usage.runs)]
+    with_ops = [p for p in found if p.is_users and (p.body.usage.largest or not p.body.usage.runs)]
+    return [plan for plan in with_ops if plan in program.roots or _repeats(plan)]
+
+
+def _repeats(plan: Plan) -> bool:
+    return any(g.piece or not _is_set_up(g.usage.runs, plan.program) for g in plan.gates)
+
+
+def _is_set_up(runs: int, program: Program) -> bool:
+    """Code that ran too seldom to be compiled is of no interest beside code that was."""
+    return program.traces > 0 and runs < program.settings.least_runs
 
 
 def marks(plan: Plan) -> dict[int, Mark]:
@@ -78,6 +88,8 @@ def cuts(program: Program) -> list[Cut]:
 def _cuts_in(plan: Plan) -> Iterator[Cut]:
     code = plan.unit.like
     for gate in _outside_pieces(plan):
+        if _is_set_up(gate.usage.runs, plan.program):
+            continue
         site = Site(code.co_filename, gate.node.lineno, code.co_name)
         if isinstance(gate.obstacle, CompileError):
             is_placed = gate.obstacle.site is not None and gate.obstacle.site.line > 0

@@ -13,7 +13,7 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import functions
-from inscope._context import History, current, refuse
+from inscope._context import History, TraceLocal, current, refuse
 from inscope._dispatch.caller import mode
 from inscope._dispatch.function import CompiledFunction
 from inscope._tracing.calls import nested
@@ -55,12 +55,23 @@ def new_memory() -> Memory:
 
 def _as_eager(function: Any) -> Any:
     """What a piece calls in place of `function`."""
+    _checked_scopes.get()
     if id(function) in _LEFT_TO_PYTHON:
         refuse("unknown-call", _LEFT_TO_PYTHON[id(function)])
     inner = function.__func__ if type(function) is types.MethodType else function
     if functions.is_compiled(inner) and not isinstance(inner, CompiledFunction):
         _check_inlining(inner, function.__self__ if inner is not function else None)
     return _ANSWERS.get(id(function), function)
+
+
+def _check_scopes() -> None:
+    """Keras's stateless scope collects tensors unseen, and is told by being equal to no other."""
+    readers = filter(None, (extension.ambient for extension in current().library.extensions()))
+    if any(read() != read() for read in readers):
+        refuse("eager-only", "This runs in a stateless scope that was entered outside its piece.")
+
+
+_checked_scopes = TraceLocal(_check_scopes)
 
 
 def _check_inlining(function: Any, owner: Any) -> None:
