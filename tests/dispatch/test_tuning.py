@@ -135,18 +135,20 @@ def test_unread_state_is_dropped_in_inner_loops_too():
 
 
 @pytest.mark.parametrize("has_branch", [False, True], ids=["single thread", "default executor"])
-def test_failure_in_a_later_step_names_the_users_line(has_branch):
+def test_failure_after_a_write_names_the_users_line_or_how_to_find_it(has_branch):
+    calls = tf.Variable(0.0)
+
     @compiled
     def run(values, count):
-        total = 1.0 if has_branch and count > 0 else 0.0
+        total = calls.assign_add(1.0) * (1.0 if has_branch and count > 0 else 0.0)
         for index in tf.range(count):
             total += tf.gather(values, index)
         return total
 
     with pytest.raises(tf.errors.InvalidArgumentError) as caught:
         run(floats(1, 2, 3), tf.constant(20))
-    frames = [line for line in str(caught.value).splitlines() if line.startswith("  File ")]
-    assert f'{__file__}", line {run.python_function.__code__.co_firstlineno + 4},' in frames[-1]
+    line = f'{__file__}", line {run.python_function.__code__.co_firstlineno + 4},'
+    assert (line if has_branch else "run_functions_eagerly") in str(caught.value)
     assert strides.MARK not in str(caught.value)
 
 

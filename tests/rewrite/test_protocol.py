@@ -69,8 +69,9 @@ def test_enter_gets_the_shared_locals_and_the_packs():
 
 def test_trying_tells_what_is_caught():
     body = "try: pass\nexcept KeyError: pass\nexcept: pass\nelse: pass\nfinally: pass"
-    (caught, has_finally), around_else = [call[1] for call in calls_of(body) if call[0] == "trying"]
-    assert (caught(), has_finally, around_else) == ((KeyError, BaseException), True, (None, True))
+    (caught, *flags), around_else = [call[1] for call in calls_of(body) if call[0] == "trying"]
+    assert (caught(), flags) == ((KeyError, BaseException), [True, True])
+    assert around_else == (None, True, False)
 
 
 def test_a_generator_argument_is_offered_as_a_list_too():

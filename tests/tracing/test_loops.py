@@ -125,8 +125,7 @@ def test_xla_refuses_a_list_with_no_bound_and_takes_one_that_is_given():
     with pytest.raises(inscope.CompileError, match="maximum_iterations"):
         compiled(halvings, jit_compile=True)(tf.constant(9.0), None)
     twin = check(halvings, [tf.constant(9.0), 10], jit_compile=True)
-    with pytest.raises(inscope.CompileError, match="bound"):
-        twin(tf.constant(9.0), 2)
+    assert_close(twin(tf.constant(9.0), 2), halvings(tf.constant(9.0), 2))
 
 
 def test_a_loop_works_in_dataset_map(strict):

@@ -32,9 +32,10 @@ def test_arithmetic_in_the_graph_is_pythons(left, right):
 @pytest.mark.parametrize(
     "body", [lambda n: n**40, lambda n: 1 / (n - 10), lambda n: tf.constant(1) + n**10]
 )
-def test_what_the_graph_cannot_follow_is_checked(body):
+def test_what_the_graph_cannot_follow_after_a_write_is_an_error(body):
+    count = tf.Variable(9)
     with pytest.raises(inscope.CompileError) as refusal:
-        compiled(lambda x: body(int(x)))(tf.constant(10))
+        compiled(lambda: body(int(count.assign_add(1))))()
     assert refusal.value.kind == "run-time-check"
 
 

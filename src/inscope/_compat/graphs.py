@@ -153,6 +153,11 @@ def op_count(graph: Any) -> int:
     return int(graph.version)
 
 
+def ops_since(graph: tf.Graph, count: int) -> list[tf.Operation]:
+    """The ops that were built after `op_count` gave `count`."""
+    return list(graph.get_operations()[count:])
+
+
 def last_effect(graph: Any) -> Any:
     return next(op for op in reversed(graph.get_operations()) if op._is_stateful)
 

@@ -1,4 +1,4 @@
-"""Refuses to store a loop's copy of an object beside what it may be a copy of.
+"""Refuses to store or return a loop's copy of an object beside what it may be a copy of.
 
 Eagerly the two would be one object, and a later change to either would show in both. A copy does
 not know its source, so anything that could be the source counts, if it is made by the same recipe.
@@ -29,15 +29,17 @@ class _Stored(NamedTuple):
     """The tag and the index of each choice that leads to this."""
 
 
-def check() -> None:
+def check(result: Any) -> None:
     _trace, seen = current(), set[int]()
     if not copying.frozen.get():
         return
+    stored: list[tuple[Slot | None, _Stored]]
     stored = [(slot, found) for slot, value in _stores() for found in _walk(value, None, (), seen)]
+    stored += [(None, found) for found in _walk(result, None, (), seen)]
     for slot, copy in stored:
         if copy.is_copy and any(_may_be_one(copy, other) for _, other in stored):
-            label = access.label_of(slot)
-            refuse("aliasing", f"`{label}` holds an object that may also be stored elsewhere.")
+            holder = "The result" if slot is None else f"`{access.label_of(slot)}`"
+            refuse("aliasing", f"{holder} holds an object that may also be held elsewhere.")
 
 
 def _stores() -> Iterator[tuple[Slot, Any]]:

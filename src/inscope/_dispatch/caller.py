@@ -12,18 +12,16 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-import tensorflow as tf
-
 from inscope._compat import functions
 from inscope._context import thread
-from inscope._dispatch import compiler, records, signatures
+from inscope._dispatch import compiler, eager_call, records, signatures, turns
 from inscope._dispatch.entry import Entry, Miss, Refused
+from inscope._dispatch.recovery import Undone
 from inscope._state import origins
 from inscope._tracing import session
 from inscope._tracing.calls import nested
 from inscope._tracing.core import sites
 from inscope._tracing.core.trace import Memory, Trace
-from inscope._values import boundary
 from inscope.errors import CompileError, FallbackWarning, RetraceWarning, Site
 
 ATTRIBUTE = "_inscope_caller"
@@ -34,6 +32,9 @@ RETRACES_BEFORE_WARNING = 8
 _MOST_SHARED = 16
 _MOST_REFUSALS = 3
 _IN_PIECES = "runs in pieces: that line runs eagerly instead, and the rest as graphs."
+_MOST_TRACES_TO_SET_UP = 4
+"""To learn which branches a call takes, where they build layers. Past that it runs eagerly."""
+_NOT_RESULTS = frozenset({Miss, Refused, Undone})
 _NO_ENTRY = Miss(-2, "")
 
 
@@ -102,12 +103,14 @@ class Caller:
             given, named = signatures.by_position(self.target, given, kwargs)
         for entry in self.entries:
             result = entry.call(self.target, given, named)
+            if type(result) not in _NOT_RESULTS:
+                return result
+            if type(result) is Undone and not result.may_retrace:
+                return self._redo(function, result, given, named)
             if type(result) is Refused and function.input_signature is None:
                 return self._fall_back(function, result.error, given, named)
-            if type(result) is Refused:
-                break
             if type(result) is not Miss:
-                return result
+                break
         return self._call_slowly(function, given, named, args, kwargs)
 
     def _call_slowly(self, function: Any, given: Any, named: Any, args: Any, kwargs: Any) -> Any:
@@ -118,7 +121,12 @@ class Caller:
         request = compiler.Request(
             function, self.name, self.site, self.target, given, named, is_method
         )
-        result = self._serve(request)
+        for _ in range(_MOST_TRACES_TO_SET_UP):
+            result = self._serve(request)
+            if type(result) is not Undone or not result.may_retrace:
+                break
+        if type(result) is Undone:
+            return self._redo(function, result, given, named)
         if type(result) is not Refused:
             return result
         return self._fall_back(function, result.error, given, named)
@@ -134,7 +142,9 @@ class Caller:
                 furthest = max(furthest, result, key=lambda miss: miss.progress)
             if len(self._refusals) >= _MOST_REFUSALS:
                 return Refused(self._refusals[-1])
-            with session.lock:
+            with turns.taking(session.lock) as has_turn:
+                if not has_turn:
+                    return Undone()
                 # Another thread may have traced the same call while this one waited.
                 if self.shared.entries is known:
                     compiled = self._compile(request, furthest)
@@ -200,20 +210,25 @@ class Caller:
         if self._pieces is None:
             jit_compile = functions.options_of(function).jit_compile
             self._pieces = self.in_pieces(self.target, jit_compile, error)
-        thread.falling_back = True
-        try:
-            return self._run_eagerly(self._pieces, given, named)
-        except RuntimeError as failure:
-            if "eager execution is enabled" not in str(failure):
-                raise
-            raise copy.copy(error) from failure
-        finally:
-            thread.falling_back = is_nested
+        return self._run_eagerly(self._pieces, given, named, error)
 
-    def _run_eagerly(self, target: Any, given: Any, named: Any) -> Any:
+    def _redo(self, function: Any, undone: Undone, given: Any, named: Any) -> Any:
+        if undone.is_refusal and isinstance(undone.error, CompileError):
+            return self._fall_back(function, undone.error, given, named)
+        return self._run_eagerly(self.target, given, named, undone.error)
+
+    def _run_eagerly(self, target: Any, given: Any, named: Any, cause: Exception | None) -> Any:
+        """`cause` is raised instead if the function uses what only a graph has."""
         self.record.eager_calls += 1  # type: ignore[union-attr]
-        given, named = boundary.as_arguments((given, named))
-        return boundary.as_tensors(target(*given, **named))
+        was_falling_back, thread.falling_back = thread.falling_back, True
+        try:
+            return eager_call.call(target, given, named)
+        except RuntimeError as failure:
+            if cause is None or "eager execution is enabled" not in str(failure):
+                raise
+            raise copy.copy(cause) from failure
+        finally:
+            thread.falling_back = was_falling_back
 
 
 def caller_of(function: Any) -> Caller:
@@ -235,13 +250,10 @@ def _run_first(compiled: compiler.Compilation, request: compiler.Request) -> Any
     result = compiled.entry.call(*arguments) if compiled.entry else _NO_ENTRY
     if type(result) is not Miss:
         return result
-    if compiled.error is None:
-        return compiled.once()(*arguments)
-    try:
-        compiled.error.args = compiled.once()(*arguments)
-    except tf.errors.OpError as failure:
-        # Eagerly an earlier op would have failed first, but the user's own mistake says more.
-        raise compiled.error from failure
+    result = compiled.once()(*arguments)
+    if compiled.error is None or type(result) is Undone:
+        return result
+    compiled.error.args = result
     raise compiled.error
 
 

@@ -12,9 +12,10 @@ import tensorflow as tf
 
 from inscope._compat import functions, graphs
 from inscope._context import Abort, Node, refuse
-from inscope._dispatch import entry, executors, final_guards
+from inscope._dispatch import entry, executors, final_guards, recovery
 from inscope._dispatch.source import SourceCode
 from inscope._dispatch.write_back import WriteBack
+from inscope._effects import undo
 from inscope._state.origins import Origin, module_origin
 from inscope._tracing import session
 from inscope._tracing.calls import nested
@@ -49,6 +50,10 @@ class Compilation:
     """The exception that the program raised, to be raised once its earlier effects are done."""
     function: Any = None
 
+    def take_back(self) -> None:
+        """Undoes what the trace has set up, since its graph will not be run."""
+        undo.log.of(self.trace).run()
+
     @property
     def refusal(self) -> CompileError | None:
         return self.trace.refusal
@@ -64,7 +69,15 @@ class Compilation:
 
 
 def compile_call(request: Request, memory: Memory) -> Compilation:
-    return retries.with_less_standing_in(lambda: _settled_attempt(request, memory), memory)
+    attempts: list[Compilation] = []
+
+    def attempt() -> Compilation:
+        while attempts:
+            attempts.pop().take_back()
+        attempts.append(_settled_attempt(request, memory))
+        return attempts[0]
+
+    return retries.with_less_standing_in(attempt, memory)
 
 
 def _innermost_origin(error: BaseException) -> Origin:
@@ -104,6 +117,11 @@ class _Attempt:
         with session.recording(trace, graph), exits.planner.holding(self._plan_exit):
             final_guards.guard_strategy()
             graphs.trace_into(graph, self._body, options.jit_compile)
+            recovery.plan.get().put_in_order(graph, options.jit_compile)
+            is_too_early = undo.log.get().has_read_too_early()
+        if is_too_early:
+            undo.log.of(trace).run()
+            return Compilation(trace, once=lambda: lambda *_: recovery.Undone())
         function = graphs.make_function(graph, list(trace.inputs.values()), options.attributes)
         runner = executors.runner_for(function, options)
         body = entry.running(source, trace, runner, self.ending, self.exits)
@@ -121,6 +139,7 @@ class _Attempt:
                 pass
             except Exception as error:
                 self.error = _cleaned(error)
+        recovery.plan.get().check_reach()
         callbacks.check_shared_state()
         trace.library.journal_tensors()
         plan = WriteBack(self.source)

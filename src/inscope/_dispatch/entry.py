@@ -21,12 +21,11 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._context import Guard, Node
-from inscope._dispatch import runtime
+from inscope._dispatch import recovery
 from inscope._dispatch.source import SourceCode, indented
 from inscope._tracing.core.trace import Trace
 from inscope._tracing.libraries import draws
 from inscope._tracing.reads import access
-from inscope._values import checks
 from inscope.errors import CompileError, Site
 
 _FIRST_STEP_LINE = 3
@@ -117,15 +116,16 @@ def running(
 ) -> list[str]:
     """Runs the graph and writes back. `exits` has the lines for each exception it may raise."""
     feeds = f"[{', '.join(node.name for node in trace.inputs)}]"
-    context = map(source.name_for, (checks.errors.of(trace), trace.origin, trace.name))
+    plan = recovery.plan.of(trace)
     lines = [
         *(f"{n.name} = {source.fill(n.template, n.operands)}" for n in draws.steps.of(trace)),
         "try:",
-        f"    out = {source.call(runner.run, feeds)}",
+        f"    out = {plan.running(source, runner.run, runner.function)}({feeds})",
         f"except {source.name_for(tf.errors.OpError)} as error:",
-        f"    number, out = {source.call(runtime.take_exit, 'error', *context)}",
+        f"    number, out = {source.call(plan.after, 'error')}",
         "else:",
         *indented(ending),
+        "if number is None: return out",
     ]
     if exits:
         error = CompileError("run-time-check", trace.name, _NO_GRADIENT, trace.origin)

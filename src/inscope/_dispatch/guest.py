@@ -18,10 +18,12 @@ import tensorflow as tf
 
 from inscope._compat import functions, graphs
 from inscope._compat.patches import Patch
-from inscope._context import Abort, current, refuse, thread
+from inscope._context import MISSING, Abort, current, refuse, thread
 from inscope._dispatch import caller
+from inscope._state.slots import Content, Entries, Slot
 from inscope._tracing import session
 from inscope._tracing.calls import nested
+from inscope._tracing.containers import sequences
 from inscope._tracing.core import ops, switch
 from inscope._tracing.core.retries import Restart
 from inscope._tracing.core.trace import Memory, Trace
@@ -134,20 +136,38 @@ def _trace(host: _Hosting, function: Any, args: Any, kwargs: Any) -> Any:
     return result
 
 
-def _settle_writes() -> list[Any]:
-    """Refuses state that is read and written. Returns the writes that keep new variables alive."""
-    trace, lasting = current(), []
-    for slot in trace.journal.written():
-        value = slot.get()
-        if access.owner_node(slot.owner) is None:
-            continue
-        if parts.holds_trackables(value) and not parts.holds_graph_values(value):
-            lasting.append((slot, value))
-        elif slot.identity in access.read_sites.get() and not _is_restored(slot):
+def _settle_writes() -> list[tuple[Slot, Any]]:
+    """Refuses state that is read and written. Returns the writes of a lazy build, which last."""
+    trace = current()
+    written = [slot for slot in trace.journal.written() if access.owner_node(slot.owner)]
+    is_build = any(map(_holds_variables, written))
+    lasting = [slot for slot in written if is_build and _belongs_to_build(slot)]
+    for slot in written:
+        is_read = slot.identity in access.read_sites.get()
+        if is_read and slot not in lasting and not _is_restored(slot):
             label, site = access.write_sites.get().get(slot.identity, ("state", None))
             if not trace.library.is_scratch(slot):
                 refuse("foreign-graph", f"`{label}` is read and written.", site)
-    return lasting
+    return [(slot, _as_stored(slot)) for slot in lasting]
+
+
+def _as_stored(slot: Slot) -> Any:
+    return Entries(sequences.opened(slot.owner)) if type(slot) is Content else slot.get()
+
+
+def _holds_variables(slot: Slot) -> bool:
+    value = _as_stored(slot) if parts.holds_trackables(slot.get()) else None
+    return value is not None and not parts.holds_graph_values(value)
+
+
+def _belongs_to_build(slot: Slot) -> bool:
+    """A flag that the build has tested does, and a counter that each call advances does not."""
+    if _holds_variables(slot):
+        return True
+    before = current().journal.original(slot)
+    is_unset = before is None or before is False or before is MISSING
+    is_state = slot.identity in access.read_sites.get() and not is_unset
+    return not (is_state or parts.holds_graph_values(slot.get()))
 
 
 def _is_restored(slot: Any) -> bool:

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from inscope._compat import graphs, tracking
 from inscope._context import MISSING, Node, current
-from inscope._dispatch import aliases, runtime
+from inscope._dispatch import aliases, recovery, runtime
 from inscope._dispatch.rebuild import Rebuild
 from inscope._dispatch.source import SourceCode, tuple_of
 from inscope._state import containers
@@ -37,6 +37,7 @@ class WriteBack:
         self.source, self.rebuild = source, Rebuild(source)
         self._values: list[str] = []
         self._stores: list[str] = []
+        self._result: Any = None
 
     @property
     def outputs(self) -> list[Any]:
@@ -44,7 +45,7 @@ class WriteBack:
 
     def returning(self, result: Any) -> list[str]:
         state: list[Node] = []
-        result = _read_now(result)
+        result = self._result = _read_now(result)
         if _is_ready(result, state):
             return self._lines(self.rebuild(result), "return {}".format)
         kept = [tuple_of(node.name for node in state)]
@@ -81,7 +82,7 @@ class WriteBack:
 
     def _store_state(self) -> None:
         trace = current()
-        aliases.check()
+        aliases.check(self._result)
         for slot in _in_order(trace.journal.written()):
             if (owner := access.owner_node(slot.owner)) is not None:
                 self._store(slot, owner.name)
@@ -107,10 +108,8 @@ class WriteBack:
         if type(checks.first_failed.get().get()) is int:
             return []
         number = self.rebuild(checks.first_failed.get().get())
-        fail = self.source.call(
-            runtime.fail_check, self.source.name_for(checks.errors.get()), number
-        )
-        return [f"if {number}: {fail}"]
+        failed = self.source.call(recovery.plan.get().after_xla_check, f"int({number})")
+        return [f"if {number}: return {failed}"]
 
     def _computed(self, expression: str) -> str:
         if expression.isidentifier() or (

@@ -124,6 +124,7 @@ class Piece:
         finally:
             _tracing.release()
         if compiled.has_failed:
+            compiled.take_back()
             return False
         try:
             result = compiled.entry.call(function, (), _NO_KEYWORDS) if compiled.entry else miss

@@ -152,7 +152,8 @@ class ControlFlow(Statements):
             body, orelse = self._body_then_else(node)
         else:
             body, orelse = self._inline(node.body), self._inline(node.orelse)
-        body = _trying(where, self._caught(node), has_finally, body)
+        recovers = any(not isinstance(handler.body[-1], ast.Raise) for handler in node.handlers)
+        body = _trying(where, self._caught(node), has_finally, body, recovers)
         handlers = list(map(self._handler, node.handlers))
         if has_finally:
             orelse = orelse and _trying(where, None, True, orelse)
@@ -214,6 +215,10 @@ def _with(
 
 
 def _trying(
-    where: ast.AST, caught: ast.expr | None, has_finally: bool, body: list[ast.stmt]
+    where: ast.AST,
+    caught: ast.expr | None,
+    has_finally: bool,
+    body: list[ast.stmt],
+    recovers: bool = False,
 ) -> list[ast.stmt]:
-    return [_with(where, operator(where, "trying", caught, has_finally), None, body)]
+    return [_with(where, operator(where, "trying", caught, has_finally, recovers), None, body)]

@@ -197,10 +197,11 @@ class Operators:
         """Turns the signal of a function's body into its result, in the function's own frame."""
         return None if signal is None else signal[0]
 
-    def trying(self, caught: Block | None, has_finally: bool) -> Any:
+    def trying(self, caught: Block | None, has_finally: bool, recovers: bool) -> Any:
         """A context manager around the code whose exceptions a `try` statement would see.
 
         `caught()` gives a tuple of what the handlers name, `BaseException` for a bare one.
+        `recovers` is False if each of them ends with a `raise`.
         """
         return contextlib.nullcontext()
 

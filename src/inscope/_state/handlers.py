@@ -29,5 +29,9 @@ def handling(handler: Handler) -> Iterator[None]:
         enclosing.get().remove(handler)
 
 
+def has_clean_up() -> bool:
+    return any(handler.always_runs for handler in enclosing.get())
+
+
 def would_catch(error: type[BaseException]) -> bool:
     return any(h.caught and issubclass(error, h.caught()) for h in enclosing.get())

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from inscope._context import MISSING
+from inscope._context import MISSING, thread
 from inscope._state.slots import Item, Slot
 
 
@@ -140,5 +140,10 @@ class Journal:
 
 def keys_of(mapping: Any) -> list[Any]:
     """A dict's keys in its own order, past any override."""
+    trace, keys = thread.trace, real_keys_of(mapping)
+    return keys if trace is None or trace.veil is None else trace.veil.keys(mapping, keys)
+
+
+def real_keys_of(mapping: Any) -> list[Any]:
     base = next(c for c in type(mapping).__mro__ if c.__name__ in ("OrderedDict", "dict"))
     return list(base.__iter__(mapping))  # type: ignore[attr-defined]

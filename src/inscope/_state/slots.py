@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import collections
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
-from inscope._context import MISSING
+from inscope._context import MISSING, thread
 
 
 class Entries(tuple[Any, ...]):
@@ -37,15 +38,36 @@ class Slot:
         return f"{owner}.{self.key}"
 
 
-class Item(Slot):
+class RealSlot(Slot):
+    """A place in one of Python's own objects, which other threads may be reading."""
+
+    def get(self) -> Any:
+        trace = thread.trace
+        return self.get_real() if trace is None or trace.veil is None else trace.veil.get(self)
+
+    def set(self, value: Any) -> None:
+        trace = thread.trace
+        if trace is None or trace.veil is None:
+            self.set_real(value)
+        else:
+            trace.veil.set(self, value)
+
+    def get_real(self) -> Any:
+        raise NotImplementedError
+
+    def set_real(self, value: Any) -> None:
+        raise NotImplementedError
+
+
+class Item(RealSlot):
     """A dict's item. Attributes and globals are items of their owner's `__dict__`."""
 
     load = "dict.get({0}, {1}, MISSING)"
 
-    def get(self) -> Any:
+    def get_real(self) -> Any:
         return dict.get(self.owner, self.key, MISSING)
 
-    def set(self, value: Any) -> None:
+    def set_real(self, value: Any) -> None:
         # An OrderedDict keeps its order beside the dict, so dict's own methods would corrupt it.
         ordered = isinstance(self.owner, collections.OrderedDict)
         base: Any = collections.OrderedDict if ordered else dict
@@ -60,7 +82,7 @@ class Item(Slot):
         return f"{owner}[{self.key!r}]" if isinstance(self.key, (str, int)) else f"{owner}[...]"
 
 
-class Cell(Slot):
+class Cell(RealSlot):
     """A closure cell, which is also how a local that a loop or branch binds is kept."""
 
     __slots__ = ("name",)
@@ -70,13 +92,13 @@ class Cell(Slot):
         super().__init__(owner)
         self.name = name
 
-    def get(self) -> Any:
+    def get_real(self) -> Any:
         try:
             return self.owner.cell_contents
         except ValueError:
             return MISSING
 
-    def set(self, value: Any) -> None:
+    def set_real(self, value: Any) -> None:
         if value is MISSING:
             del self.owner.cell_contents
         else:
@@ -86,18 +108,18 @@ class Cell(Slot):
         return self.name
 
 
-class Member(Slot):
+class Member(RealSlot):
     """An attribute named in `__slots__`. The key is its descriptor."""
 
     load = "{1}.__get__({0})"
 
-    def get(self) -> Any:
+    def get_real(self) -> Any:
         try:
             return self.key.__get__(self.owner)
         except AttributeError:
             return MISSING
 
-    def set(self, value: Any) -> None:
+    def set_real(self, value: Any) -> None:
         if value is not MISSING:
             self.key.__set__(self.owner, value)
             return
@@ -108,26 +130,28 @@ class Member(Slot):
         return f"{owner}.{self.key.__name__}"
 
 
-class ClassAttribute(Slot):
+class ClassAttribute(RealSlot):
     load = "{0}.__dict__.get({1}, MISSING)"
 
-    def get(self) -> Any:
+    def get_real(self) -> Any:
         return vars(self.owner).get(self.key, MISSING)
 
-    def set(self, value: Any) -> None:
+    def set_real(self, value: Any) -> None:
         if value is not MISSING:
             type.__setattr__(self.owner, self.key, value)
         elif self.key in vars(self.owner):
             type.__delattr__(self.owner, self.key)
 
 
-class Content(Slot):
+class Content(RealSlot):
     """All the entries of a list, deque or set."""
 
-    def get(self) -> Entries:
+    get: Callable[[], Entries]
+
+    def get_real(self) -> Entries:
         return Entries(sequence_base(self.owner).__iter__(self.owner))
 
-    def set(self, value: Any) -> None:
+    def set_real(self, value: Any) -> None:
         base = sequence_base(self.owner)
         base.clear(self.owner)
         (base.update if base is set else base.extend)(self.owner, value)

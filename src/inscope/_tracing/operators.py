@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import sys
 from collections.abc import Iterator
 from typing import Any
 
-import tensorflow as tf
-
-from inscope._context import MISSING, current, refuse
+from inscope._context import MISSING, current
 from inscope._rewrite import Operators
 from inscope._rewrite.operators import Block, Name, Scope, unbound_local
-from inscope._state import handlers, origins
-from inscope._state.handlers import Handler
+from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing.calls import callees
 from inscope._tracing.containers import mappings, sequences
-from inscope._tracing.core import ops, refusals, switch
+from inscope._tracing.core import handling, ops, switch
 from inscope._tracing.host import pure, text
 from inscope._tracing.iteration import (
     comprehensions,
@@ -32,7 +28,6 @@ from inscope._tracing.objects import attributes, comparisons, expressions, manag
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
 from inscope._tracing.value_kinds import table
-from inscope._values import parts
 from inscope._values.standins import Choice, Poison
 
 
@@ -171,18 +166,8 @@ class Tracing(Operators):
             callbacks.guard_gradient(value[-1])
         return crossing.export_result(value)
 
-    @contextlib.contextmanager
-    def trying(self, caught: Block | None, has_finally: bool) -> Iterator[None]:
-        if caught and any(issubclass(c, tf.errors.OpError) for c in parts.leaves_of(caught())):
-            refuse(
-                "caught-at-run-time", "This `try` handles an error that only a running op raises."
-            )
-        with handlers.handling(Handler(caught, has_finally)):
-            try:
-                yield
-            except Exception as error:
-                refusals.refuse_if_internal(error)
-                raise
+    def trying(self, caught: Block | None, has_finally: bool, recovers: bool) -> Any:
+        return handling.trying(caught, has_finally, recovers)
 
     def manager(self, manager: Any) -> Any:
         return managers.traced(manager)

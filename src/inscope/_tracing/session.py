@@ -11,17 +11,19 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from inscope._compat import effects as compat_effects
 from inscope._compat import execution, graphs
 from inscope._compat.patches import Patch
 from inscope._compat.shapes import DIMENSION
 from inscope._context import Abort, current, thread
+from inscope._effects import ordering, undo
 from inscope._tracing import operators
 from inscope._tracing.containers import conversion
 from inscope._tracing.core import refusals, sites, switch
 from inscope._tracing.core.retries import Restart
 from inscope._tracing.core.trace import Trace
 from inscope._tracing.host import effects
-from inscope._tracing.iteration import raw_control
+from inscope._tracing.iteration import generators, raw_control
 from inscope._tracing.libraries import callbacks, crossing, frame_watcher, random_ops
 from inscope._tracing.libraries.adoption import LibraryObjects
 from inscope._values import checks, shapes
@@ -61,6 +63,8 @@ def _run_within(trace: Trace, run: Callable[[], None]) -> None:
 
 
 PATCHES = [
+    Patch(*compat_effects.DEFINE_REGION, ordering.ordering_regions),
+    *undo.PATCHES,
     Patch(*graphs.WHILE_LOOP, _while_tracing(raw_control.while_loop)),
     Patch(*graphs.COND, _while_tracing(raw_control.cond)),
     Patch(*graphs.CASE, _while_tracing(raw_control.case)),
@@ -91,10 +95,12 @@ def recording(trace: Trace, graph: Any) -> Iterator[None]:
             stack.enter_context(patch)
         stack.enter_context(graphs.WithoutOurFrames())
         trace.library = LibraryObjects(stack)
+        stack.push(functools.partial(_undo_if_given_up, trace))
         # Twice, in case an interrupt arrives during the first.
         stack.callback(trace.journal.close_all)
         stack.callback(trace.journal.close_all)
         trace.journal.open(graph)
+        undo.log.get()
         callbacks.has_no_tape.set(execution.no_tape())
         crossing.random_state.set(random.getstate())
         trace.made(effects.recorded.get())
@@ -104,12 +110,17 @@ def recording(trace: Trace, graph: Any) -> Iterator[None]:
         yield
 
 
+def _undo_if_given_up(trace: Trace, failure: type[BaseException] | None, *_: Any) -> None:
+    if failure is not None and not (trace.is_guest and issubclass(failure, Exception)):
+        undo.log.of(trace).run()
+
+
 def run_program(program: Callable[[], Any]) -> Any:
     """Runs the traced code, with its frames watched. A refusal is raised even if it was caught."""
     trace = current()
     try:
         with frame_watcher.watching():
-            result = sites.run_as_program(program)
+            result = sites.run_as_program(functools.partial(generators.closing_all, program))
     except (Exception, Abort) as error:
         _raise_if_given_up(trace)
         refusals.refuse_if_internal(error)

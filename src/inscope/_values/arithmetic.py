@@ -93,7 +93,7 @@ def apply(function: Any, value: Dynamic) -> Dynamic | None:
     number = exact_tensor(value, float)
     result = _FUNCTIONS[function](number)
     if kind is int:
-        checks.require(tf.abs(result) < 2.0**62, _OVERFLOW)
+        checks.require_within_limit(tf.abs(result) < 2.0**62, _OVERFLOW)
         return Dynamic(tf.cast(result, tf.int64), int)
     if kind is float and function is not float:
         defined = tf.math.is_finite(result) | ~tf.math.is_finite(number)
@@ -138,7 +138,7 @@ def binary(name: str, left: Any, right: Any) -> Any:
     kind = type(getattr(operator, name)(samples[0], type(samples[1])(1)))
     a, b = exact_tensor(left, kind), exact_tensor(right, kind)
     if name in ("truediv", "floordiv", "mod") and kind in (int, float):
-        b = _divisor(right, b)
+        b = _divisor(right, b, lambda: getattr(operator, name)(samples[0], type(samples[1])(0)))
     if kind is int and name in ("add", "sub", "mul") and not _cannot_overflow(name, left, right):
         _check_size(getattr(operator, name)(tf.cast(a, tf.float64), tf.cast(b, tf.float64)))
     return Dynamic(getattr(operator, name)(a, b), kind)
@@ -158,11 +158,14 @@ def _text(name: str, left: Any, right: Any) -> Any:
     return Dynamic(result, kind if name == "add" else bool)
 
 
-def _divisor(value: Any, tensor: Any) -> Any:
+def _divisor(value: Any, tensor: Any, divide_by_zero: Callable[[], object]) -> Any:
     if type(value) is not Dynamic and value != 0:
         return tensor
     nonzero = tf.not_equal(tensor, 0)
-    checks.require(nonzero, "A Python number is divided by zero.", ZeroDivisionError)
+    try:
+        divide_by_zero()
+    except ZeroDivisionError as error:
+        checks.forbid(nonzero, "A Python number is divided by zero.", error)
     # The kernel's own error would otherwise race with the check.
     return tf.where(nonzero, tensor, tf.ones_like(tensor))
 
@@ -177,7 +180,7 @@ def _cannot_overflow(name: str, left: Any, right: Any) -> bool:
 
 
 def _check_size(estimate: Any) -> None:
-    checks.require(tf.abs(estimate) < 2.0**62, _OVERFLOW)
+    checks.require_within_limit(tf.abs(estimate) < 2.0**62, _OVERFLOW)
 
 
 def _whole_power(base: Any, exponent: Any, applies: Any = True) -> Any:

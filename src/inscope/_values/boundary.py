@@ -41,25 +41,15 @@ def _eager_type(value: object) -> type:
     return type(value)
 
 
-def as_tensors(value: Any, state: Sequence[Any] | None = None, old_ids: Container[int] = ()) -> Any:
-    """A result as `tf.function` returns it, but for the containers that are the program's state.
-
-    After an eager run `state` is not known, and whatever a module tracks is taken for it.
-    """
-    if id(value) in old_ids or any(value is container for container in state or ()):
+def as_tensors(value: Any, state: Sequence[Any], old_ids: Container[int] = ()) -> Any:
+    """A result as `tf.function` returns it, but for the containers that are the program's state."""
+    if id(value) in old_ids or any(value is container for container in state):
         return value
     if converts_result(value):
         return tf.convert_to_tensor(value)
-    storage = value if state is None else containers.storage_of(value)
+    storage = containers.storage_of(value)
     converted = _within(storage, lambda item: as_tensors(item, state, old_ids))
     return value if converted is storage else converted
-
-
-def as_arguments(value: Any) -> Any:
-    """Arguments as `tf.function` passes them. A list or dict may be changed, so it stays itself."""
-    if converts_argument(value):
-        return tf.convert_to_tensor(value)
-    return _within(value, as_arguments)
 
 
 def _within(value: Any, convert: Callable[[Any], Any]) -> Any:

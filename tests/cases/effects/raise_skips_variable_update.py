@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-REFUSED = "caught-at-run-time"
+EAGER_CALLS = 1
 
 w, state = tf.Variable(0.0), {"closed": 0, "applied": 0}
 

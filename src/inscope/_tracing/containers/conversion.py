@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from inscope._compat import effects
 from inscope._compat.execution import to_eager
 from inscope._context import PLAIN, current, refuse, speaks_for_program
 from inscope._state import trees
@@ -20,6 +22,8 @@ from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, is_st
 
 
 def constant(stock: Any, value: Any, dtype: Any, shape: Any, *args: Any, **kwargs: Any) -> Any:
+    if type(value) is float and not math.isfinite(value) and effects.has_op_callbacks():
+        refuse("eager-only", f"A graph holds {value} in an op, which `enable_check_numerics` sees.")
     if type(value) in PLAIN or not any(map(_is_traced, _leaves(value))):
         return refusals.as_python(stock, value, dtype, shape, *args, **kwargs)
     current().is_approximate = True

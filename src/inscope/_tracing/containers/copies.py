@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import collections
 import copy
 import dataclasses
 import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from inscope._compat import tracking
 from inscope._context import MISSING, PLAIN, current, refuse
 from inscope._state import containers, origins, trees
 from inscope._state.slots import Content, Entries, Item, Slot
-from inscope._tracing.containers import mappings, sequences
+from inscope._tracing.containers import key_order, mappings, sequences
 from inscope._tracing.core import ops
 from inscope._tracing.reads import access
 from inscope._values import choices, parts
@@ -38,6 +37,7 @@ def _rebuilt(value: Any, child: Callable[[Any], Any], memo: dict[int, Any]) -> A
     if isinstance(storage, dict):
         for key, item in mappings.snapshot(storage).items():
             Item(blank, key).set(child(item))
+        key_order.copy(storage, blank)
     if type(storage).__dictoffset__ and type(value) not in containers.WRAPPERS:
         for name, item in mappings.snapshot(access.attributes_of(storage)).items():
             containers.attribute(blank, name).set(child(item))
@@ -124,7 +124,9 @@ def _shows_its_content(value: Any) -> bool:
         cls, (tuple, types.SimpleNamespace, BaseException)
     ):
         return True
-    if cls is tracking.TupleWrapper or cls is collections.UserDict:
+    is_collection = issubclass(cls, (Sequence, Mapping)) and bool(cls.__dictoffset__)
+    is_standard = origins.origin_of(cls) is origins.Origin.STANDARD
+    if cls is tracking.TupleWrapper or (is_standard and is_collection):
         return True
     texts = (origins.lookup(cls, name) for name in ("__repr__", "__str__"))
     is_users = origins.origin_of(cls) is origins.Origin.USER

@@ -38,7 +38,7 @@ def replace(container: Any, listed: Sequence[Any]) -> None:
 
 def _is_empty(container: Any) -> bool:
     """Emptying what is empty is no write, and so is not carried through a loop."""
-    if len(container):
+    if Content(container).get():
         return False
     if (old := old_items.OldItems.of(container)) and sequences.is_untouched(container):
         old.guard_empty()
@@ -71,7 +71,7 @@ def _add(container: Any, listed: Sequence[Any]) -> None:
     base, slot = sequence_base(container), Content(container)
     listed = [admitted(container, len(container) + i, value) for i, value in enumerate(listed)]
     old = old_items.OldItems.of(container)
-    if base is list and (old is None or trace.journal.is_written(slot)):
+    if base is list and (old is None or (trace.journal.is_written(slot) and not trace.veil)):
         access.prepare_write(slot)
         trace.journal.touch(slot)
         base.extend(container, listed)

@@ -96,6 +96,7 @@ def store(mapping: Any, key: Any, value: Any) -> None:
     """Sets an item, or deletes it if `value` is MISSING."""
     mapping, key = access.storage_of(mapping), choices.narrow(key)
     if type(key) is Choice:
+        key_order.note_picked_key(mapping, key)
         branches.split(key, lambda option: store(mapping, option, value))
         return
     if value is MISSING:
@@ -123,6 +124,12 @@ def keys(mapping: Any) -> list[Any]:
         label = f"the keys of {node.label.rstrip('.')}"
         trace.paths.guard("{0}({1}) == {2}", listing, node, before, label=label, on_quantity=True)
     return keys_of(mapping)
+
+
+def raw_values(mapping: Any) -> list[Any]:
+    """What the slots hold, which reads and guards nothing."""
+    storage = access.storage_of(mapping)
+    return [Item(storage, key).get() for key in keys_of(storage)]
 
 
 def snapshot(mapping: Any, values: bool = True) -> dict[Any, Any]:
@@ -166,7 +173,8 @@ def copy(mapping: Any) -> Any:
     blank = recipe.make(*recipe.fixed) if base is not dict else {}
     for key, value in snapshot(mapping).items():
         Item(blank, key).set(value)
-    return current().made(blank)
+    key_order.copy(access.storage_of(mapping), current().made(blank))
+    return blank
 
 
 def _clear(mapping: Any) -> None:
@@ -186,6 +194,7 @@ def _pop_item(mapping: Any, last: bool = True) -> Any:
     listed = list(certain(mapping).items())
     if not listed:
         raise KeyError("popitem(): dictionary is empty")
+    key_order.require_as_listed(access.storage_of(mapping), [key for key, _ in listed])
     key, value = listed[-1 if last else 0]
     store(mapping, key, MISSING)
     return key, value

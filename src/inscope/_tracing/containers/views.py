@@ -7,8 +7,10 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import tensorflow as tf
+
 from inscope._context import MISSING, TraceLocal, current
-from inscope._tracing.containers import mappings
+from inscope._tracing.containers import key_order, mappings
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
 from inscope._values import choices
@@ -57,7 +59,9 @@ def _item(view: Any, key: Any, value: Any) -> Any:
 
 def over_view(view: Any) -> Iterator[Any]:
     """A key that may be absent is taken to be there, and checked."""
-    for key, value in contents_of(view).items():
+    contents = contents_of(view)
+    key_order.require_as_listed(_storage_behind(view), list(contents))
+    for key, value in contents.items():
         if type(value) is Choice:
             branches.present(value, mappings.raise_absent)
         yield _item(view, key, value)
@@ -66,17 +70,34 @@ def over_view(view: Any) -> Iterator[Any]:
 def uncertain_view(value: Any) -> list[tuple[Any, Callable[[], Any]]] | None:
     """For a dict or a view with a key that may be absent: whether each is there, and its item."""
     if type(value) not in VIEWS:
-        held = dict.values(access.storage_of(value)) if mappings.is_mapping(value) else ()
-        if not any(map(_may_be_absent, held)):
+        held = mappings.raw_values(value) if mappings.is_mapping(value) else []
+        if not held or not (
+            any(map(_may_be_absent, held)) or key_order.is_in_doubt(access.storage_of(value))
+        ):
             return None
         value = view_of("keys", value)
     contents = contents_of(value)
-    if not any(map(_may_be_absent, contents.values())):
+    is_in_doubt = key_order.is_in_doubt(_storage_behind(value))
+    if not (is_in_doubt or any(map(_may_be_absent, contents.values()))):
         return None
     return [
         (mappings.is_present(choices.narrow(held)), functools.partial(_item, value, key, held))
         for key, held in contents.items()
     ]
+
+
+def _storage_behind(value: Any) -> Any:
+    return access.storage_of(_viewed.get().get(id(value), value))
+
+
+def order_of(value: Any) -> tf.Tensor | None:
+    """The order of what `uncertain_view` gives, or None if it is in order."""
+    storage = _storage_behind(value)
+    keys = list(contents_of(value) if type(value) in VIEWS else mappings.snapshot(value, False))
+    if key_order.is_in_doubt(storage):
+        return key_order.positions(storage, keys)
+    key_order.require_as_listed(storage, keys)
+    return None
 
 
 def _may_be_absent(value: Any) -> bool:

@@ -7,6 +7,7 @@ parcel. The entry writes the state back and raises the user's exception.
 from __future__ import annotations
 
 import itertools
+import re
 import traceback
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -15,8 +16,10 @@ import tensorflow as tf
 
 from inscope._compat import graphs
 from inscope._context import TraceLocal, current, refuse
+from inscope._effects import ordering
+from inscope._effects.traits import Trait
 from inscope._state import handlers
-from inscope._tracing.core import refusals, sites, switch
+from inscope._tracing.core import handling, refusals, sites, switch
 from inscope._tracing.core.trace import Unreachable
 
 EXIT_MARK = "inscope exit "
@@ -40,13 +43,16 @@ def leave(error: BaseException, checks_errors: bool) -> BaseException:
         return error
     if refusals.is_from_library(error) or not _is_certain(error):
         refusals.refuse_error(error)
-    if handlers.would_catch(type(error)) or any(h.always_runs for h in handlers.enclosing.get()):
+    plan = None if graphs.in_xla() else planner.get()
+    if handlers.would_catch(type(error)) or (plan is None and handlers.has_clean_up()):
         reason = f"{type(error).__name__} is raised under a tensor's condition, inside a `try`."
         refuse("caught-at-run-time", reason, sites.site_of_error(error))
-    plan = planner.get()
-    if plan is None or graphs.in_xla():
+    if plan is None:
         return error
-    _emit_exit(*plan(error))
+    if handlers.has_clean_up():
+        handling.raise_eagerly(error)
+    else:
+        _emit_exit(*plan(error))
     return Unreachable()
 
 
@@ -62,6 +68,7 @@ def _is_certain(error: Exception) -> bool:
 def _emit_exit(number: int, tensors: list[Any]) -> None:
     ticket = tf.py_function(_sender(number), list(map(tf.stop_gradient, tensors)), tf.string)
     current().journal.region.barriers.append(ticket.op)
+    ordering.note([ticket.op], Trait.EXITS)
     tf.raw_ops.Assert(condition=tf.equal(tf.reshape(ticket, []), ""), data=[ticket])
 
 
@@ -72,6 +79,12 @@ def _sender(number: int) -> Any:
         return f"{EXIT_MARK}{ticket}:"
 
     return send
+
+
+def parcel_of(error: tf.errors.OpError) -> tuple[int, Sequence[Any]] | None:
+    """The number and the tensors of the exit that stopped the graph, if one did."""
+    found = re.search(rf"{EXIT_MARK}(\d+):", error.message)
+    return parcels.pop(int(found[1]), None) if found else None
 
 
 def leave_raw(error: BaseException) -> NoReturn:

@@ -32,6 +32,10 @@ def first(items: Any, default: tuple[Any, ...]) -> Any:
     raise StopIteration
 
 
+def throw(error: BaseException) -> None:
+    raise error
+
+
 def any_of(iterable: Any) -> bool:
     for item in iterable:  # noqa: SIM110 (this is `any`)
         if item:

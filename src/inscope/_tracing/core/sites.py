@@ -37,6 +37,12 @@ def is_users(frame: types.FrameType) -> bool:
     return _origin(frame) is Origin.USER and switch.is_rewritten(frame.f_code)
 
 
+def is_in_users_code() -> bool:
+    """Whether what the tracer is doing was asked for by the user's code, not by a library's."""
+    origins = (module_origin(frame.f_globals.get("__name__")) for frame in program_frames())
+    return next((o for o in origins if o in (Origin.USER, Origin.LIBRARY)), None) is Origin.USER
+
+
 def user_frame() -> types.FrameType | None:
     return next(filter(is_users, program_frames()), None)
 

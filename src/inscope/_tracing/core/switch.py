@@ -7,9 +7,10 @@ from typing import Any
 from inscope._compat import graphs
 from inscope._compat.execution import is_eager
 from inscope._context import current, thread
+from inscope._effects import saving_operators, undo
 from inscope._rewrite import Operators, Rewriter
 
-_PLAIN = Operators()
+_PLAIN, _SAVING = Operators(), saving_operators.Saving()
 
 
 def is_tracing() -> bool:
@@ -22,7 +23,12 @@ def is_tracing() -> bool:
 
 class _Switch:
     def __getattribute__(self, name: str) -> Any:
-        return getattr(current().interpreter if is_tracing() else _PLAIN, name)
+        if is_tracing():
+            return getattr(current().interpreter, name)
+        if thread.trace is not None and thread.trace.veil is not None:
+            thread.trace.veil.lift()
+        is_saved = thread.trace is not None and undo.log.get().sees_real_writes()
+        return getattr(_SAVING if is_saved else _PLAIN, name)
 
 
 rewriter = Rewriter(_Switch())

@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import re
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import tensorflow as tf
@@ -17,7 +17,7 @@ from inscope._state import containers
 from inscope._state.journal import Journal
 from inscope._state.origins import KERAS_PACKAGES, packages_of
 from inscope._state.paths import Paths
-from inscope._tracing.core import sites
+from inscope._tracing.core import sites, veil
 from inscope._values import copying, parts
 from inscope.errors import CompileError, Site
 
@@ -42,6 +42,8 @@ class Memory:
     relaxes_arguments: bool = False
     driven: set[types.CodeType] = dataclasses.field(default_factory=set)
     """The generators that a tensor steers."""
+    unreached: set[Hashable] = dataclasses.field(default_factory=set)
+    """The loops and branches that would set something up, and that a call has not run."""
     merges_inputs: bool = False
     """Whether two paths to one tensor give one input, which a tape inside can tell."""
     changed: set[str] = dataclasses.field(default_factory=set)
@@ -74,6 +76,7 @@ class Trace:
         self.graph: tf.Graph
         self.paths = Paths()
         self.journal = Journal()
+        self.veil = veil.Veil(self.journal) if veil.is_needed() else None
         self.inputs: dict[Node, tf.Tensor] = {}
 
         # The verdict.
@@ -135,6 +138,8 @@ class Trace:
     @contextlib.contextmanager
     def pause(self) -> Iterator[None]:
         """Lets code run as it would without inscope."""
+        if self.veil is not None:
+            self.veil.lift()
         self.suspended += 1
         try:
             yield

@@ -6,15 +6,18 @@ generator is then *driven*: it runs to its end in one go, and calls the consumer
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import types
 from collections.abc import Callable
 from typing import Any
 
-from inscope._context import TraceLocal, current
-from inscope._tracing.core import ops
+from inscope._compat import graphs
+from inscope._context import Abort, TraceLocal, current, refuse
+from inscope._tracing.core import ops, retries, sites, switch
 from inscope._tracing.core.registers import Register
 from inscope._tracing.iteration import comprehensions, iterators, statements
+from inscope._tracing.reads import access
 from inscope._tracing.regions import carrying
 
 next_sink: TraceLocal[Callable[[Any], Any] | None] = TraceLocal(lambda: None)
@@ -49,3 +52,34 @@ def drive(generator: Any, trip: Callable[[Any], Any], scope: Any) -> Any:
     with carrying.consumer_scopes.holding((*enclosing, scope) if scope else enclosing):
         next(generator, None)
     return outcome.get()
+
+
+def closing_all(program: Callable[[], Any]) -> Any:
+    """Runs `program`. A generator that it leaves must not run its `finally` after the trace."""
+    try:
+        result = program()
+    except BaseException:
+        for generator in _left_open():
+            with contextlib.suppress(Exception, Abort, retries.Restart):
+                generator.close()
+        raise
+    for generator in _left_open():
+        before = _progress()
+        generator.close()
+        if _progress() != before:
+            site = sites.site_of(generator.gi_code, generator.gi_code.co_firstlineno)
+            refuse("outside-iterator", "This generator is left before its `finally` has run.", site)
+    return result
+
+
+def _left_open() -> list[Any]:
+    made = [value for value, *_ in current().journal.births.values()]
+    found = [value for value in made if type(value) is types.GeneratorType]
+    suspended = (
+        g for g in reversed(found) if inspect.getgeneratorstate(g) == inspect.GEN_SUSPENDED
+    )
+    return [generator for generator in suspended if switch.is_rewritten(generator.gi_code)]
+
+
+def _progress() -> tuple[int, int]:
+    return access.write_counts.get().total(), graphs.op_count(current().graph)

@@ -54,7 +54,7 @@ def source_of(value: Any) -> sources.LoopSource | None:
 def pieces(iterable: Any) -> Iterator[Sequence[Any]]:
     """What a `for` runs over in turn: ranges, iterators and sources."""
     if (uncertain := views.uncertain_view(iterable)) is not None:
-        yield [sources.MaybePresent(uncertain)]
+        yield [sources.MaybePresent(uncertain, views.order_of(iterable))]
         return
     if not (is_listed(iterable) and has_markers(listed := sequences.opened(iterable))):
         yield [iterable if type(iterable) is range else source_of(iterable) or iterate(iterable)]

@@ -9,11 +9,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from inscope._context import MISSING, current, refuse
+from inscope._effects import exceptions
 from inscope._state import handlers, origins
 from inscope._state.handlers import Handler
-from inscope._tracing.core import ops, prelude, refusals, switch
+from inscope._tracing.core import handling, ops, prelude, refusals, switch
+from inscope._tracing.host import effects
 from inscope._tracing.iteration import generators, iterables, sources
 from inscope._tracing.libraries import crossing
+from inscope._tracing.reads import access
 from inscope._values import copying
 
 
@@ -69,7 +72,7 @@ def advance(iterator: Any, default: Any = MISSING) -> Any:
             )
         if handlers.would_catch(StopIteration):
             refuse("caught-at-run-time", "Only the graph can tell when this iterator ends.")
-        return crossing.call(next, iterator)
+        return _next_element(iterator)
     if generators.must_drive(iterator):
         return ops.call(prelude.first, iterator, () if default is MISSING else (default,))
     if type(iterator) is sources.Cursor or is_native(iterator):
@@ -81,6 +84,20 @@ def advance(iterator: Any, default: Any = MISSING) -> Any:
     if default is MISSING:
         return ops.call(method)
     return next(until(StopIteration, lambda _: ops.call(method)), default)
+
+
+def _next_element(iterator: Any) -> Any:
+    """A failing op would lose the call's Python effects so far, and a `raise` keeps them."""
+    trace = current()
+    handling.takes_next.set(True)
+    has_effects = any(access.owner_node(slot.owner) for slot in trace.journal.written())
+    if trace.is_guest or not (has_effects or effects.recorded.get()) or handlers.has_clean_up():
+        return crossing.call(next, iterator)
+
+    def stop() -> None:
+        ops.call(prelude.throw, exceptions.end_of_data())
+
+    return sources.Stream(iterator).step(0, sources.Body(lambda item: item, stop))
 
 
 def resume(method: Any, iterator: Any, *args: Any) -> Any:

@@ -17,7 +17,7 @@ from inscope._tracing.libraries import crossing
 from inscope._tracing.regions import branches
 from inscope._values import checks, lattice, scalars, tensor_values
 from inscope._values.runs import has_markers
-from inscope._values.standins import Dynamic, HostValue
+from inscope._values.standins import Choice, Dynamic, HostValue
 
 MOST_UNROLLED = 2_000
 
@@ -193,10 +193,18 @@ class MaybePresent(LoopSource):
 
     may_end_early = must_unroll = True
 
-    def __init__(self, entries: Sequence[tuple[Any, Callable[[], Any]]]) -> None:
-        self.entries, self.count = entries, len(entries)
+    def __init__(
+        self, entries: Sequence[tuple[Any, Callable[[], Any]]], order: tf.Tensor | None
+    ) -> None:
+        self.entries, self.count, self.order = entries, len(entries), order
 
     def step(self, index: Any, body: Body) -> Any:
+        if self.order is None:
+            return self._take(index, body)
+        picked = Choice(self.order[index], {place: place for place in range(self.count)})
+        return branches.split(picked, lambda place: self._take(place, body), body.scope, False)
+
+    def _take(self, index: int, body: Body) -> Any:
         is_present, item = self.entries[index]
         return branches.choose(is_present, lambda: body.take(item()), lambda: None, body.scope)
 

@@ -12,6 +12,7 @@ from inscope._compat import graphs
 from inscope._context import MISSING, Node, TraceLocal, current, refuse
 from inscope._state import containers, origins
 from inscope._state.slots import Cell, Content, Item, Member, Slot
+from inscope._tracing.core import sites
 from inscope._tracing.reads import lifting
 from inscope._values import copying
 from inscope.errors import Site
@@ -88,6 +89,8 @@ def prepare_write(slot: Slot) -> None:
         refuse("foreign-graph", f"`{label_of(slot)}` is written in a graph that a library runs.")
     if owner_node(owner) is not None and slot.identity not in write_sites.get():
         write_sites.get()[slot.identity] = label_of(slot), trace.site()
+        if trace.veil is not None:
+            trace.veil.cover(slot, sites.is_in_users_code())
 
 
 def label_of(slot: Slot) -> str:
@@ -101,6 +104,8 @@ def attributes_of(owner: Any) -> dict[str, Any]:
     trace = current()
     base: Any = threading.local if isinstance(owner, threading.local) else object
     namespace: dict[str, Any] = base.__getattribute__(owner, "__dict__")
+    if trace.veil is not None:
+        trace.veil.classes[id(namespace)] = type(owner)
     if trace.paths.find(namespace) is not None:
         return namespace
     if type(owner) is types.ModuleType:

@@ -17,7 +17,7 @@ from inscope._state.journal import Region
 from inscope._state.slots import Slot
 from inscope._tracing.core import exits, switch
 from inscope._tracing.core.trace import Unreachable
-from inscope._tracing.regions import carrying
+from inscope._tracing.regions import carrying, reach
 from inscope._values import checks, choices, copying, parts, scalars
 from inscope._values.forms import Form, Union, with_tails
 from inscope._values.lattice import Describer, Shared, join_all
@@ -93,12 +93,13 @@ class Fork:
 
     def _trace(self, arm: Arm) -> Any:
         trace = current()
+        run = arm.run if self.is_raw or len(self.arms) == 1 else reach.watched(arm.run)
         with carrying.region(self.scope) as region, _counted(arm.run):
             arm.region = region
             if arm.facts:
                 choices.assume(*arm.facts)
             try:
-                result = arm.run()
+                result = run()
             except (Exception, Unreachable) as error:
                 if self.is_raw:
                     exits.leave_raw(error)
@@ -166,7 +167,10 @@ def _settle_errors(arms: Sequence[Arm], avoids: Callable[[int], Any]) -> None:
     for index, arm in enumerate(arms):
         if isinstance(arm.error, Exception):
             reason = f"This raises {type(arm.error).__name__} for some tensor values."
-            checks.require(avoids(index), reason, type(arm.error))
+            if isinstance(arm.error, NameError):
+                checks.forbid(avoids(index), reason, arm.error)
+            else:
+                checks.require(avoids(index), reason, type(arm.error))
     live = [arm for arm in arms if arm.error is None]
     if not live:
         errors = [arm.error for arm in arms if isinstance(arm.error, Exception)]
@@ -195,14 +199,16 @@ def choose(
     return result
 
 
-def split(choice: Choice, use: Callable[[Any], Any], scope: Any = None) -> Any:
+def split(
+    choice: Choice, use: Callable[[Any], Any], scope: Any = None, checks_errors: bool = True
+) -> Any:
     """`use(option)` for whichever option the graph picks."""
     indexes = list(choice.options)
     arms = [
         Arm(functools.partial(use, option), (choice.tag, [index]), _is_placeholder(option))
         for index, option in choice.options.items()
     ]
-    fork = Fork(arms, scope, checks_errors=True)
+    fork = Fork(arms, scope, checks_errors=checks_errors)
     result = fork.run(lambda fns: choices.switch(choice.tag, dict(zip(indexes, fns, strict=True))))
     _settle_errors(arms, lambda index: tf.not_equal(choice.tag, indexes[index]))
     return result

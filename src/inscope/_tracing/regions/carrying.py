@@ -8,6 +8,7 @@ from typing import Any
 
 from inscope._compat import graphs, tensors
 from inscope._context import TraceLocal, current
+from inscope._effects import ordering
 from inscope._rewrite.operators import Scope
 from inscope._state import containers
 from inscope._state.journal import Region
@@ -24,6 +25,7 @@ def region(scope: Any = None) -> Iterator[Region]:
     """Journals the code that is traced into the default graph, and rolls it back afterwards."""
     journal = current().journal
     opened = journal.open(graphs.default_graph())
+    ordering.regions.get().add(opened.graph)
     try:
         for each in filter(None, (scope, *consumer_scopes.get())):
             # A block binds its locals with no operator, so all that it may bind are recorded now.

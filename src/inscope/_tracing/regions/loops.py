@@ -14,7 +14,7 @@ from inscope._state.journal import Region
 from inscope._state.slots import Cell, Slot
 from inscope._tracing.core import exits, retries
 from inscope._tracing.reads import access, tensor_inputs
-from inscope._tracing.regions import carrying, variables
+from inscope._tracing.regions import carrying, reach, variables
 from inscope._tracing.regions.carried import Carried
 from inscope._tracing.regions.first_trip import NewVariables
 from inscope._values import parts
@@ -60,6 +60,10 @@ class Loop:
     declared_bound: int | None = None
     new_variables: NewVariables = dataclasses.field(default_factory=NewVariables)
     body: Region | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.own or self.is_peeled):
+            self.step = reach.watched(self.step)
 
     def expect(self, slots: Sequence[Slot]) -> None:
         """Carries from the start the slots that hold tensors, which saves an attempt."""

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from inscope._compat import graphs
 from inscope._context import TraceLocal, current, refuse, thread
+from inscope._effects import traits
 from inscope._values import parts
 
 made: TraceLocal[int] = TraceLocal(int)
@@ -23,7 +24,7 @@ def create(next_creator: Any, **options: Any) -> Any:
     if tf.executing_eagerly():
         return next_creator(**options)
     initial = _initial_value(options)
-    known = graphs.evaluate_now(initial) if parts.is_symbolic(initial) else initial
+    known = _evaluate_now(initial) if parts.is_symbolic(initial) else initial
     if known is None and (
         graphs.default_graph() is not trace.graph or not initial.shape.is_fully_defined()
     ):
@@ -34,6 +35,19 @@ def create(next_creator: Any, **options: Any) -> Any:
     if known is None:
         variable.assign(initial, read_value=False)
     return variable
+
+
+def _evaluate_now(initial: tf.Tensor) -> Any:
+    """None if it reads a variable that the call has written, which only the graph can do."""
+    pending, seen = [initial], set[int]()
+    while pending:
+        if id(tensor := pending.pop()) not in seen:
+            seen.add(id(tensor))
+            pending += graphs.sources_of(tensor)
+            count = graphs.op_count(tensor.graph)
+            if tensor.dtype == tf.resource and traits.is_written(tensor, count):
+                return None
+    return graphs.evaluate_now(initial)
 
 
 def _initial_value(options: dict[str, Any]) -> Any:

@@ -75,6 +75,8 @@ class Object(Kind):
             return ops.iterate(value)
         if hasattr(type(value), "__attrs_attrs__"):
             return copies.shallow(value)
+        if (veil := current().veil) is not None and not origins.packages_of(type(value)):
+            veil.lift(vars(value) if type(value).__dictoffset__ else value)
         current().library.receive(value)
         return value
 
