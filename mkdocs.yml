@@ -12,6 +12,7 @@ nav:
   - State: state.md
   - Loops and branches: loops.md
   - Random numbers and shapes: random-and-shapes.md
+  - Gradients: gradients.md
   - Keras: keras.md
   - TensorFlow 1 models: tf1.md
   - Distribution and export: distribution.md

@@ -29,6 +29,7 @@ _HOW_TO_LOCATE = "\nFor the line that fails, run again under tf.config.run_funct
 
 _execute = pywrap_tfe.TFE_Py_Execute
 no_tape = pywrap_tfe.TFE_Py_TapeSetIsEmpty
+_are_tapes_paused = pywrap_tfe.TFE_Py_TapeSetIsStopped
 _graph_stack = ops._default_graph_stack
 
 
@@ -67,19 +68,27 @@ class Runner:
 
     def __init__(self, function: Any, executor: str = "", is_repeatable: bool = False) -> None:
         self.function = function
+        self.under_tape: Callable[[list[Any]], Sequence[Any]] = self.run_as_stock
+        """Runs the function while a tape is on, or is paused for a custom gradient."""
         self._context = context.context()
         self._name = self._op = function.name.decode()
-        self._count = len(function.graph.outputs)
+        self._types = [
+            [t.dtype.as_datatype_enum for t in ts] for ts in (function.inputs, function.outputs)
+        ]
+        self._count = len(function.outputs)
         self._executor, self._is_repeatable = executor, is_repeatable
         self._translate: Callable[[str], str] = str
         self._options: Any = None
         self._attributes: tuple[Any, ...] = ()
         # A captured closure, such as `capture_call_time_value` makes, is called on each run.
         self._is_direct = not any(map(callable, function._captured_inputs))
-        self._is_direct &= not any(
-            t.dtype.name in ("variant", "resource") for t in function.outputs
-        )
         self._captures = function.captured_inputs if self._is_direct else []
+        handles = (t for t in function.outputs if t.dtype.name in ("variant", "resource"))
+        self._returns_handles = any(True for _ in handles)
+        """Lists and variables need the notes that TensorFlow's own call gives them."""
+
+    def captures(self) -> list[Any]:
+        return self._captures if self._is_direct else self.function.captured_inputs
 
     def substitute(self, definitions: Sequence[Any], translate: Callable[[str], str]) -> None:
         """Direct calls run the last of `definitions`. `translate` is for its error messages."""
@@ -90,11 +99,15 @@ class Runner:
         self._name, self._translate = name, translate
 
     def run(self, feeds: list[Any]) -> Sequence[Any]:
+        if not no_tape() or _are_tapes_paused():
+            return self.under_tape(feeds)
+        return self._run_as_atomic(feeds) if self._returns_handles else self.run_unrecorded(feeds)
+
+    def run_unrecorded(self, feeds: list[Any]) -> Sequence[Any]:
         eager = self._context
         local = eager._thread_local_data
-        is_watched = not no_tape() or local.op_callbacks or cancellation.context() is not None
-        if is_watched or not self._is_direct:
-            return self._run_as_stock(feeds)
+        if local.op_callbacks or cancellation.context() is not None or not self._is_direct:
+            return self._run_as_atomic(feeds)
         if local.function_call_options is not self._options or self._options is None:
             self._read_options()
         try:
@@ -125,21 +138,25 @@ class Runner:
     def _after_failure(self, error: Any, feeds: list[Any]) -> Sequence[Any]:
         if self._op == _CALL_OP:
             # Such a graph has no effects, and the usual way of running it names the failing line.
-            return self._run_as_stock(feeds)
+            return self._run_as_atomic(feeds)
         if self._executor and _UNSUPPORTED in error.message:
             # The executor says so when it is made, before any op has run.
             self._executor, self._options = "", None
-            return self.run(feeds)
+            return self.run_unrecorded(feeds)
         error._message = self._translate(error.message)
         # The single-threaded executor does not say which op failed, and the default one does.
         if self._executor and self._is_repeatable:
-            self._run_as_stock(feeds)
+            self._run_as_atomic(feeds)
         elif self._executor:
             error._message += _HOW_TO_LOCATE
         with atomic_function.InterpolateRuntimeError(self.function._inference_function):
             raise error
 
-    def _run_as_stock(self, feeds: list[Any]) -> Sequence[Any]:
+    def _run_as_atomic(self, feeds: list[Any]) -> Sequence[Any]:
+        """TensorFlow's usual way, which no tape sees."""
+        return self.function._inference_function.call_flat(*feeds, *self.captures()) or ()
+
+    def run_as_stock(self, feeds: list[Any]) -> Sequence[Any]:
         return self.function._call_flat(feeds, self.function.captured_inputs) or ()
 
     def _read_options(self) -> None:
@@ -161,10 +178,7 @@ class Runner:
         return "executor_type", executor, "config_proto", config
 
     def _call_op_attributes(self) -> tuple[Any, ...]:
-        graph = self.function.graph
-        given, made = (
-            [t.dtype.as_datatype_enum for t in ts] for ts in (graph.inputs, graph.outputs)
-        )
+        given, made = self._types
         return "Tin", given, "Tout", made, "f", self._name
 
 

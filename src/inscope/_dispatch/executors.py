@@ -18,7 +18,8 @@ from typing import Any
 import tensorflow as tf
 
 from inscope import _tuning
-from inscope._compat import execution, gradients, graphs
+from inscope._compat import execution, graphs, regions
+from inscope._dispatch import differentiable
 
 MOST_ELEMENTS = 8_000
 """Above this mean size of an op's output, running ops side by side is worth its cost."""
@@ -40,6 +41,10 @@ _NEVER_BLOCKS = re.compile(
 
 
 def runner_for(function: Any, options: Any) -> execution.Runner:
+    return differentiable.runner_for(function, options, _plain_runner)
+
+
+def _plain_runner(function: Any, options: Any) -> execution.Runner:
     if not options.is_ordinary or execution.strategy_scope() is not None or _has_other_devices():
         return execution.Runner(function)
     if _is_tiny(function.graph) and next(_inline_graphs) < MOST_INLINE_GRAPHS:
@@ -73,7 +78,7 @@ def _is_worth_tuning(ops: list[Any]) -> bool:
 
 def _choose(graph: Any) -> str:
     # A backward loop computes its weights' gradients beside the chain from trip to trip.
-    if any(op.type in _LOOPS and gradients.is_backward(op) for op in graph.get_operations()):
+    if any(op.type in _LOOPS and regions.is_backward(op) for op in graph.get_operations()):
         return ""
     weighted = list(_weighted_ops(graph, 1))
     if not all(op is not None and _is_safe(op) for op, _ in weighted):

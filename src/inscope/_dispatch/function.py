@@ -15,9 +15,8 @@ from inscope._compat.patches import Patch
 from inscope._context import thread
 from inscope._dispatch import guest
 from inscope._dispatch.caller import ATTRIBUTE, caller_of, mode
-from inscope._gradients import backward
 from inscope._tracing import session
-from inscope._tracing.calls import nested
+from inscope._tracing.calls import nested, tape_hooks
 from inscope._tracing.core import switch
 from inscope._tracing.libraries import crossing
 
@@ -97,7 +96,7 @@ def _patch(name: str) -> Patch:
 
 
 PATCHES = list(map(_patch, _METHODS))
-session.PATCHES += [PATCHES[0], *backward.PATCHES]
+session.PATCHES += [PATCHES[0], *tape_hooks.PATCHES]
 
 
 class CompiledFunction(functions.Function):  # type: ignore[misc]

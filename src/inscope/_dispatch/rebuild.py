@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat import graphs, tensors
+from inscope._compat import gradients, graphs, tensors
 from inscope._context import MISSING, PLAIN, Node, current, refuse
 from inscope._dispatch import runtime
 from inscope._dispatch.source import SourceCode, indented, tuple_of
@@ -164,7 +164,8 @@ class Rebuild:
         is_even = spec.shape.is_fully_defined() and spec.dtype not in (tf.variant, tf.resource)
         if not (is_even or graphs.in_xla()):
             return self(handle), spec.dtype
-        return self(tensors.stack_list(handle, spec.dtype, element_shape=spec.shape)), None
+        stack = tensors.stack_list(handle, spec.dtype, element_shape=spec.shape)
+        return self(gradients.mark_as_column(stack)), None
 
     def _object(self, value: Any) -> str:
         trace, source = current(), self.source

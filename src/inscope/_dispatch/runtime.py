@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import tensorflow as tf
 
 from inscope._compat import tensors
+from inscope._gradients import recording
 from inscope._tracing.core import exits
 from inscope._values import checks
 from inscope.errors import CompileError, Site
@@ -26,6 +27,10 @@ def rows(count: Any, backward: bool, columns: Sequence[Any], dtypes: Sequence[An
 
 
 def column(held: Any, dtype: Any, size: int) -> Sequence[Any]:
+    return recording.items_of(held, lambda: _items(held, dtype, size))
+
+
+def _items(held: Any, dtype: Any, size: int) -> Sequence[Any]:
     if dtype is not None:
         return [tensors.get_item(held, index, dtype) for index in range(size)]
     return tf.raw_ops.Unpack(value=held, num=held.shape[0])[:size] if size else ()

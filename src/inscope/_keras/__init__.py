@@ -10,7 +10,8 @@ from inscope._tracing.libraries import adoption
 
 
 def _extensions() -> list[adoption.Extension]:
-    return [_extension(name) for name in ("keras", "tf_keras") if _is_imported(name)]
+    imported = filter(_is_imported, ("keras", "tf_keras"))
+    return [extension for name in imported for extension in _extensions_of(name)]
 
 
 def _is_imported(name: str) -> bool:
@@ -19,12 +20,13 @@ def _is_imported(name: str) -> bool:
 
 
 @functools.cache
-def _extension(package: str) -> adoption.Extension:
-    from inscope._keras import keras2, keras3
+def _extensions_of(package: str) -> list[adoption.Extension]:
+    from inscope._keras import keras2, keras3, optimizers
 
     is_third = package == "keras" and not sys.modules[package].__version__.startswith("2.")
     with versions.private_names():
-        return keras3.extension() if is_third else keras2.extension(package)
+        layers = keras3.extension() if is_third else keras2.extension(package)
+        return [layers, optimizers.extension(package, is_third)]
 
 
 adoption.EXTENSIONS.append(_extensions)

@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import graphs
+from inscope._compat import gradients, graphs
 from inscope._context import current
 from inscope._values.standins import Choice, Dynamic
 
@@ -93,5 +93,5 @@ def pick(tag: Any, candidates: Mapping[int, Any]) -> Any:
     shape = first.shape
     are_alike = len(others) == 1 and shape.is_fully_defined() and shape == others[0][1].shape
     if are_alike and first.dtype not in (tf.variant, tf.resource):
-        return tf.where(tf.equal(tag, index), first, others[0][1])
+        return gradients.mark_as_pick(tf.where(tf.equal(tag, index), first, others[0][1]))
     return switch(tag, {i: (lambda t=t: t) for i, t in candidates.items()})

@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import functions, graphs, keras2
+from inscope._compat import functions, graphs, keras2, regions
 from inscope._context import TraceLocal, current, speaks_for_program
 from inscope._state import origins
 from inscope._state.origins import Origin
@@ -139,7 +139,8 @@ def _call(function: Any, run: Any, args: Any, kwargs: dict[str, Any]) -> Any:
 def _emit_call(options: functions.Options, bodies: list[Any]) -> Any:
     graph = graphs.new_graph(options.name)
     graphs.trace_into(graph, bodies[0], options.jit_compile)
-    return graphs.call_in_graph(graphs.make_function(graph, [], options.attributes))
+    function = graphs.make_function(graph, [], options.attributes)
+    return regions.call_once(function, options.attributes)
 
 
 def _argument(value: Any) -> Any:

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
 
 from inscope._compat import graphs
 from inscope._context import current, refuse
-from inscope._tracing.containers import conversion, stacks
-from inscope._tracing.libraries import crossing
+from inscope._gradients import paths
+from inscope._tracing.containers import conversion, sequences, stacks
+from inscope._tracing.core import ops
+from inscope._tracing.libraries import crossing, missing_gradients
 from inscope._tracing.reads import tensor_inputs
 from inscope._tracing.regions import branches, loops
 from inscope._values import parts
 from inscope._values.runs import ItemRun
 from inscope._values.standins import Choice
 
-_REGIONS = ("While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase")
-_PASSING_ON = ("Identity", "TensorListGetItem", "StopGradient")
+OPTIMIZERS: set[type] = set()
+"""The classes that have been taught of gradients that may be None."""
 
 
 def require_own(tape: Any) -> None:
@@ -55,10 +58,13 @@ def differentiate(method: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
     with trace.selecting():
         target = _target(named.pop("target"))
     sources = named.pop("sources")
-    for source in _sources(sources):
-        _check_is_seen(source, target)
+    targets = [
+        leaf for leaf in map(branches.resolve, parts.leaves_of(target)) if parts.is_symbolic(leaf)
+    ]
+    if any(paths.is_used_unseen(source, targets) for source in _sources(sources)):
+        refuse("eager-only", "A gradient's source comes from inside a tensor loop or branch.")
     result = crossing.call(method, tape, target, sources, *args[2:], **named)
-    if all(leaf is None for leaf in parts.leaves_of(result)) and _region_behind(target):
+    if all(leaf is None for leaf in parts.leaves_of(result)) and paths.is_handed_on(target):
         reason = "The target was picked by a tensor loop or branch that the tape may not have seen."
         refuse("eager-only", reason)
     return result
@@ -81,15 +87,6 @@ def _target(value: Any) -> Any:
     return value if entries is None else stacks.stack(entries)
 
 
-def _region_behind(tensor: Any) -> Any:
-    """The loop or branch op that `tensor` comes straight out of, if there is one."""
-    if not parts.is_symbolic(tensor):
-        return None
-    while tensor.op.type in _PASSING_ON:
-        tensor = tensor.op.inputs[0]
-    return tensor.op if tensor.op.type in _REGIONS else None
-
-
 def _sources(value: Any) -> list[Any]:
     found = [branches.resolve(leaf) for leaf in parts.leaves_of(value)]
     if ItemRun in map(type, found):
@@ -99,19 +96,35 @@ def _sources(value: Any) -> list[Any]:
     return found
 
 
-def _check_is_seen(source: Any, target: Any) -> None:
-    """A result of a loop or branch may have been used inside it, where the tape cannot tell."""
-    if (region := _region_behind(source)) is None:
-        return
-    targets = [branches.resolve(leaf) for leaf in parts.leaves_of(target)]
-    pending, seen = [t for t in targets if parts.is_symbolic(t)], {id(source)}
-    while pending:
-        tensor = pending.pop()
-        if id(tensor) not in seen and (tensor.dtype.is_floating or tensor.dtype == tf.variant):
-            seen.add(id(tensor))
-            if tensor.op is region:
-                refuse(
-                    "eager-only",
-                    "A gradient's source comes from inside a tensor loop or branch.",
-                )
-            pending += tensor.op.inputs
+def taking_gradients(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A method of an optimizer, which knows what to do where a gradient is None."""
+    current().library.is_opened(function)
+    if args and issubclass(type(args[0]), tuple(OPTIMIZERS)):
+        # The method may have been looked up before it was patched.
+        methods = (vars(cls).get(function.__name__) for cls in OPTIMIZERS)
+        function = next((m for m in methods if getattr(m, "__wrapped__", m) is function), function)
+        args, kwargs = tuple(map(_with_notes, args)), {k: _with_notes(v) for k, v in kwargs.items()}
+    return crossing.call(function, *args, **kwargs)
+
+
+def global_norm(function: Any, /, t_list: Any, *args: Any, **kwargs: Any) -> Any:
+    """`tf.linalg.global_norm` and `tf.clip_by_global_norm`, for which zeros are as good as None."""
+    given = _with_notes(t_list) if sequences.is_sequence(t_list) else None
+    notes = list(map(missing_gradients.note_of, given or ()))
+    if not any(notes) or any(note and note.is_as_eagerly != note.present for note in notes):
+        return crossing.call(function, t_list, *args, **kwargs)
+    zeros = current().made(list(map(missing_gradients.unchecked, given or ())))
+    result = crossing.call(function, zeros, *args, **kwargs)
+    if type(result) is not tuple:
+        return result
+    clipped = list(map(missing_gradients.noted_like, result[0], given or ()))
+    return crossing.absorb(clipped), result[1]
+
+
+def _with_notes(value: Any) -> Any:
+    """Gradients, or pairs of a gradient and a variable, in any iterable."""
+    is_listed = sequences.is_sequence(value) or isinstance(value, Iterator)
+    if not is_listed or stacks.runs_in(value) is not None:
+        return missing_gradients.as_gradient(value)
+    items = list(map(_with_notes, ops.iterate(value)))
+    return tuple(items) if type(value) is tuple else current().made(items)

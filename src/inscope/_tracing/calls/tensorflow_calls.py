@@ -151,6 +151,8 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
     "gradients_v2": tapes.symbolic_gradients,
     "gradients": tapes.symbolic_gradients,
     "watch": tapes.watch,
+    **dict.fromkeys(("global_norm", "clip_by_global_norm"), tapes.global_norm),
+    **dict.fromkeys(("apply", "apply_gradients", "get_unscaled_gradients"), tapes.taking_gradients),
     **dict.fromkeys(("stop_recording", "reset"), tapes.interrupt),
     **dict.fromkeys(("gradient", "jacobian", "batch_jacobian"), tapes.differentiate),
     **dict.fromkeys(

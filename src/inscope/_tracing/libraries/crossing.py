@@ -20,7 +20,7 @@ from inscope._state import containers
 from inscope._state.slots import Item
 from inscope._tracing.containers import pinning, stacks
 from inscope._tracing.core import refusals, retries, sites
-from inscope._tracing.libraries import draws, lending
+from inscope._tracing.libraries import draws, lending, missing_gradients
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
 from inscope._values import parts, scalars, shapes, standins
@@ -122,9 +122,19 @@ def _refuse_if_graph_only(error: Exception) -> None:
         refusals.refuse_error(error)
 
 
+class _ResultExport(lending.Export):
+    """A result cannot be given once for each option of a choice, as an argument can."""
+
+    def stand_in(self, value: Any) -> Any:
+        noted = missing_gradients.for_library(value)
+        return super().stand_in(value) if noted is value else noted
+
+
 def export(value: Any) -> Any:
     """The result of a graph that is not ours."""
-    value = lending.Export()(value)
+    value = _ResultExport()(value)
+    if any(map(missing_gradients.note_of, tf.nest.flatten(value))):
+        value = tf.nest.map_structure(missing_gradients.unchecked, value)
     if not any(map(is_stand_in, tf.nest.flatten(value))):
         return value
     return tf.nest.map_structure(lambda v: tf.convert_to_tensor(v) if is_stand_in(v) else v, value)
@@ -132,7 +142,7 @@ def export(value: Any) -> Any:
 
 def export_result(value: Any) -> Any:
     """What a rewritten function returns to the library that called it."""
-    export = lending.Export(keeps_runs=True)
+    export = _ResultExport(keeps_runs=True)
     value = export(value)
     if export.choices and not all(map(stacks.is_convertible, export.choices)):
         refuse("cannot-carry", "A tensor decides what kind of value this returns to a library.")
@@ -142,8 +152,10 @@ def export_result(value: Any) -> Any:
 def absorb(value: Any) -> Any:
     """Notes which parts of a library's result are new, and returns it as the program sees it."""
     trace, cls = current(), type(value)
-    if cls in PLAIN or parts.is_tensor(value):
+    if cls in PLAIN:
         return value
+    if cls is tf.IndexedSlices or parts.is_tensor(value):
+        return missing_gradients.for_program(value)
     if id(value) in trace.lent:
         return trace.lent[id(value)][1]
     if issubclass(cls, tuple) and not hasattr(cls, "n_fields"):

@@ -69,16 +69,6 @@ def test_gathered_rows(model, look_up):
         assert_close(_rows(twin(ids)), _rows(gradient(ids)))
 
 
-def test_a_loop_of_no_trips_gathers_no_rows():
-    @compiled(input_signature=[tf.TensorSpec([None], tf.int32)])
-    def gradient(ids):
-        with tf.GradientTape() as tape:
-            loss = in_a_loop(lambda index: tf.gather(TABLE, index), ids)
-        return tape.gradient(loss, TABLE)
-
-    assert gradient(tf.zeros([0], tf.int32)).values.shape == (0, 2)
-
-
 @pytest.mark.parametrize("is_inside", [True, False], ids=["tape inside", "tape outside"])
 def test_second_derivative_of_gathered_rows(is_inside):
     def norm(ids):

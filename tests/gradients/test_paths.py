@@ -1,0 +1,50 @@
+"""Under each kind of tape a gradient is eager's: None, sparse and finite where that is."""
+
+import functools
+
+import pytest
+import tensorflow as tf
+from support import assert_close, compiled, floats
+
+from gradients import models
+
+INPUTS = [floats(), floats(0, 2, 1), floats(1), floats(2, 0, 3, 2), floats(0, 1)]
+SIGNATURE = [tf.TensorSpec([None])]
+
+
+def described(gradient):
+    """What norms and optimizers see of a sparse gradient: each row by itself, in any order."""
+    if not isinstance(gradient, tf.IndexedSlices):
+        return gradient
+    pairs = sorted(
+        zip(gradient.indices.numpy().tolist(), gradient.values.numpy().tolist(), strict=True)
+    )
+    return {"indices": [index for index, _ in pairs], "rows": floats(*(row for _, row in pairs))}
+
+
+def assert_as_eagerly(ours, eager):
+    for xs in INPUTS:
+        assert_close(list(map(described, ours(xs))), list(map(described, eager(xs))))
+
+
+@pytest.mark.parametrize("ask", [models.first_order, models.persistent, models.second_order])
+@pytest.mark.parametrize("model", models.MODELS)
+def test_a_tape_inside(model, ask):
+    ours = compiled(lambda xs: ask(model, xs), input_signature=SIGNATURE)
+    assert_as_eagerly(ours, functools.partial(ask, model))
+
+
+@pytest.mark.parametrize("model", models.MODELS)
+def test_tapes_outside(model):
+    twin = compiled(model, input_signature=SIGNATURE)
+    for ask in (models.first_order, models.persistent, models.second_order):
+        assert_as_eagerly(functools.partial(ask, twin), functools.partial(ask, model))
+
+
+@pytest.mark.parametrize("model", [models.picked_by_elif, models.recurrent, models.looked_up])
+def test_jacobians(model):
+    eager = functools.partial(models.jacobian, model)
+    inside = compiled(lambda xs: models.jacobian(model, xs), input_signature=SIGNATURE)
+    assert_as_eagerly(inside, eager)
+    twin = compiled(model, input_signature=SIGNATURE)
+    assert_as_eagerly(functools.partial(models.jacobian, twin), eager)
