@@ -13,6 +13,7 @@ nav:
   - Loops and branches: loops.md
   - Random numbers and shapes: random-and-shapes.md
   - Gradients: gradients.md
+  - Failures, set-up and threads: failures.md
   - Keras: keras.md
   - TensorFlow 1 models: tf1.md
   - Distribution and export: distribution.md

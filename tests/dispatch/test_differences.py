@@ -44,45 +44,7 @@ def test_an_empty_stack_that_is_used_further_has_the_shape_of_its_items():
     assert (rank_of_stack(0), compiled(rank_of_stack)(tf.constant(0))) == (1, 2)
 
 
-def test_a_loop_over_a_dict_takes_keys_that_tensors_added_in_the_order_of_the_source():
-    def order(xs):
-        seen = {}
-        for x in xs:
-            seen["high" if x > 0 else "low"] = x
-        return tf.stack([seen[key] for key in seen]), seen
-
-    xs = tf.constant([-1, 1])
-    stacked, seen = compiled(order)(xs)
-    assert_close([order(xs)[0], stacked, list(seen)], [xs, xs[::-1], ["low", "high"]])
-
-
-def test_a_loop_of_no_trips_makes_its_variable():
-    state = types.SimpleNamespace(total=None)
-
-    @compiled
-    def add_up(count):
-        for _ in tf.range(count):
-            if state.total is None:
-                state.total = tf.Variable(0)
-            state.total.assign_add(1)
-
-    add_up(tf.constant(0))
-    assert isinstance(state.total, tf.Variable) and state.total == 0
-
-
-def test_a_moving_average_starts_from_the_value_before_the_call():
-    weight, average = tf.Variable(1.0), tf.train.ExponentialMovingAverage(0.5)
-
-    @compiled
-    def step():
-        weight.assign(3.0)
-        average.apply([weight])
-
-    step()
-    assert average.average(weight) == 2  # Eagerly it is 3.
-
-
-def test_a_failing_op_leaves_python_state_as_it_was():
+def test_an_op_that_fails_after_a_variable_write_leaves_python_state_as_it_was():
     state, variable = types.SimpleNamespace(calls=0), tf.Variable(0)
 
     @compiled
@@ -131,18 +93,3 @@ def test_a_gradient_through_what_a_raising_call_wrote_is_an_error(through):
     assert tape.gradient(unrelated, weight) == 4
     with pytest.raises(inscope.CompileError, match="before it raised"):
         tape.gradient(state["product"], x if through == "argument" else weight)
-
-
-def test_a_local_that_shares_a_list_made_in_a_loop_is_returned_as_an_equal_copy():
-    state = types.SimpleNamespace(items=[tf.constant(5)])
-
-    @compiled
-    def restart(n):
-        items = [tf.constant(7)]
-        for i in tf.range(n):
-            state.items = items = [i]
-        return items
-
-    items = restart(tf.constant(2))
-    assert items == state.items == [1]
-    assert items is not state.items

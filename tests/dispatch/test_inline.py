@@ -30,8 +30,7 @@ def is_inline(function):
     ],
     ids=["arithmetic", "passed through", "other dtypes", "constant", "no result"],
 )
-def test_results_are_eagers_without_a_second_run(function, monkeypatch):
-    monkeypatch.delattr(execution.Runner, "_run_as_stock")
+def test_results_are_eagers(function):
     twin = compiled(function)
     for x in (floats(1, 2), floats(3, 0)):
         assert_close(twin(x), function(x))
@@ -76,6 +75,17 @@ def test_other_graphs_take_an_executor(function):
     twin = compiled(function)
     twin(floats(1, 2))
     assert not is_inline(twin)
+
+
+def test_a_channels_first_op_in_a_loop_takes_the_default_executor():
+    @compiled
+    def shift(x, trips):
+        for _ in tf.range(trips):
+            x = tf.nn.bias_add(x, [1.0], "NCHW")
+        return x
+
+    assert shift(tf.zeros([1, 1, 1, 1]), tf.constant(2)) == 2
+    assert runner_of(shift)._executor == ""
 
 
 def test_graphs_beyond_the_limit_take_an_executor(monkeypatch):

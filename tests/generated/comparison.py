@@ -41,10 +41,19 @@ class _Stop(BaseException):
 def judge(source: str) -> Verdict:
     try:
         expected = _run_plain(source)
-        _run_compiled(source, expected)
+        _run_compiled(source, expected, _strict)
     except _Stop as stop:
-        return stop.verdict
+        return _fall_back(source, expected, stop) if stop.verdict[0] == "refused" else stop.verdict
     return Verdict("compiled")
+
+
+def _fall_back(source: str, expected: list[Snapshot], refusal: _Stop) -> Verdict:
+    """By default a refused program runs all the same, and does nothing twice."""
+    try:
+        _run_compiled(source, expected, _lenient)
+    except _Stop as stop:
+        return stop.verdict if stop.verdict.status == "failed" else refusal.verdict
+    return refusal.verdict
 
 
 def _run_plain(source: str) -> list[Snapshot]:
@@ -69,7 +78,7 @@ def _run_plain(source: str) -> list[Snapshot]:
     return expected
 
 
-def _run_compiled(source: str, expected: list[Snapshot]) -> None:
+def _run_compiled(source: str, expected: list[Snapshot], decorator: Any) -> None:
     camera, remaining = Camera(), list(enumerate(expected, 1))
 
     def call(function: Any, *arguments: Any) -> Any:
@@ -78,16 +87,34 @@ def _run_compiled(source: str, expected: list[Snapshot]) -> None:
         result, error = _attempt(function, arguments)
         if isinstance(error, inscope.CompileError):
             raise _refusal(error, before, camera.state(program.state()))
-        if difference := snapshots.difference(want, _observe(camera, program, result, error)):
+        got = _observe(camera, program, result, error)
+        if difference := snapshots.difference(want, got):
+            if _has_failed_after_a_write(source, want, before, got):
+                raise _Stop("compiled", "an op failed after a variable write")
             raise _failure(f"call {number}: {difference}", error)
         return result
 
-    with _loaded(source, _strict) as program, warnings.catch_warnings():
+    with _loaded(source, decorator) as program, warnings.catch_warnings():
         warnings.simplefilter("ignore", inscope.RetraceWarning)
+        warnings.simplefilter("ignore", inscope.FallbackWarning)
         try:
             program.drive(call)
         except Exception as error:
             raise _failure("between calls", error) from None
+
+
+def _has_failed_after_a_write(source: str, want: Snapshot, before: Snapshot, got: Snapshot) -> bool:
+    """The one allowed difference: the variables are eager's, and Python's state is as it was."""
+    if ".assign" not in source or want["raised"].type != "InvalidArgumentError":
+        return False
+    python = snapshots.without_variables
+    state = {path: leaf for path, leaf in got.items() if "state" in path}
+    variables = {path: got[path] for path in got.keys() - python(got).keys()}
+    is_kept = all(path in want for path in variables) and got["raised"] == want["raised"]
+    return is_kept and not (
+        snapshots.difference(python(before), python(state))
+        or snapshots.difference({path: want[path] for path in variables}, variables)
+    )
 
 
 def _attempt(function: Any, arguments: tuple[Any, ...]) -> tuple[Any, Exception | None]:
@@ -98,13 +125,16 @@ def _attempt(function: Any, arguments: tuple[Any, ...]) -> tuple[Any, Exception 
 
 
 def _is_planned(error: Exception, program: Any) -> bool:
+    if isinstance(error, tf.errors.InvalidArgumentError):
+        return True
     last = traceback.extract_tb(error.__traceback__)[-1]
     return isinstance(error, _PLANNED) and last.filename == program.__file__
 
 
 def _observe(camera: Camera, program: Any, result: Any, error: Exception | None) -> Snapshot:
     # Only the program's own messages are promised: Python's change from version to version.
-    message = repr(error.args) if isinstance(error, ValueError | AssertionError) else None
+    is_own = isinstance(error, ValueError | AssertionError)
+    message = repr(error.args) if is_own and not isinstance(error, tf.errors.OpError) else None
     raised = {"raised": Leaf(type(error).__name__, message)}
     return {**raised, **camera.result(result), **camera.state(program.state())}
 
@@ -131,6 +161,10 @@ def _plain(function: Any = None, **options: Any) -> Any:
 
 def _strict(function: Any = None, **options: Any) -> Any:
     return inscope.function(function, strict=True, **options)
+
+
+def _lenient(function: Any = None, **options: Any) -> Any:
+    return inscope.function(function, strict=False, **options)
 
 
 @contextlib.contextmanager

@@ -16,7 +16,7 @@ listed with a weight is picked that much more often. Floats are compared with od
 and multiplied only by factors below one, so that rounding does not decide a branch.
 """
 
-from generated import draws_and_shapes
+from generated import draws_and_shapes, failures
 
 LITERALS = {
     "float": ["0.5", "1.0", "-1.5", "2.0", "0.25", "-0.75"],
@@ -366,7 +366,9 @@ LOOPS = [
     "<+count> = 0\nwhile True:\n    <1> += 1\n    if <1> > <index>:\n        break\n    <body>",
 ]
 
-TOPICS += draws_and_shapes.TOPICS
+RISKS += failures.RISKS
+BRANCHES += failures.BRANCHES
+TOPICS += draws_and_shapes.TOPICS + failures.TOPICS
 LOOPS += draws_and_shapes.LOOPS
 for _kind, _forms in draws_and_shapes.EXPRESSIONS.items():
     EXPRESSIONS[_kind] += _forms

@@ -15,7 +15,7 @@ from collections.abc import Callable
 
 from hypothesis import strategies
 
-from generated import grammar
+from generated import failures, grammar
 from generated.writer import Plan, Writer
 
 SIZE = 12
@@ -57,13 +57,17 @@ def write_program(below: Callable[[int], int], size: int = SIZE) -> str:
     driver = _driver(plan, ["box.main", "other.main"] if style == "method" else ["main"])
     text = "\n".join([*functions, *methods, driver])
     setup, names = _setup(plan, text)
+    if "lazily(" in text:
+        setup, names = f"{setup}\n{failures.LAZY}", [*names, "made"]
     if style == "closure":
         names.append("*cells()")
     if "Box.extra" in text:
         names.append('getattr(Box, "extra", None)')
     state = _define("state()", [f"return [{', '.join(names)}]"])
     body = "\n\n\n".join([_class(plan, text, methods), setup, *functions, state, driver])
-    imports = "".join(f"import {name}\n" for name in ("collections", "io") if f"{name}." in body)
+    imports = "".join(
+        f"import {name}\n" for name in ("collections", "io", "os") if f"{name}." in body
+    )
     return f"{imports}\nimport tensorflow as tf\n\n\n{body}\n".lstrip()
 
 
@@ -172,6 +176,8 @@ def _setup(plan: Plan, text: str) -> tuple[str, list[str]]:
     values = {"box": "Box()", "other": "box" if plan.chance(25) else "Box()"}
     if "weight" in text:
         values["weight"] = "tf.Variable(0.5)"
+    if "steps." in text:
+        values["steps"] = "tf.Variable(0)"
     if "file=output" in text:
         values["output"] = "io.StringIO()"
     attributes = _kinds_in(text, r"\.")

@@ -24,7 +24,6 @@ SINGLE_THREADED = "SINGLE_THREADED_EXECUTOR"
 INLINE = "INLINE"
 """Not an executor of TensorFlow's: the graph runs unoptimised, as one eager op, on this thread."""
 _CALL_OP = "StatefulPartitionedCall"
-_UNSUPPORTED = "Single-threaded executor does not support"
 _HOW_TO_LOCATE = "\nFor the line that fails, run again under tf.config.run_functions_eagerly(True)."
 
 _execute = pywrap_tfe.TFE_Py_Execute
@@ -66,7 +65,7 @@ def strategy_scope() -> tuple[Any, ...] | None:
 class Runner:
     """Calls a concrete function with a flat list of eager tensors."""
 
-    def __init__(self, function: Any, executor: str = "", is_repeatable: bool = False) -> None:
+    def __init__(self, function: Any, executor: str = "") -> None:
         self.function = function
         self.under_tape: Callable[[list[Any]], Sequence[Any]] = self.run_as_stock
         """Runs the function while a tape is on, or is paused for a custom gradient."""
@@ -76,7 +75,7 @@ class Runner:
             [t.dtype.as_datatype_enum for t in ts] for ts in (function.inputs, function.outputs)
         ]
         self._count = len(function.outputs)
-        self._executor, self._is_repeatable = executor, is_repeatable
+        self._executor = executor
         self._translate: Callable[[str], str] = str
         self._options: Any = None
         self._attributes: tuple[Any, ...] = ()
@@ -123,7 +122,7 @@ class Runner:
             error = core._status_to_exception(status)
         except errors_impl.OpError as failure:
             error = failure.with_traceback(None)
-        return self._after_failure(error, feeds)
+        self._raise(error)
 
     def forbid_gradients(self, outputs: Sequence[Any], feeds: list[Any], error: Exception) -> None:
         """Tapes did not see where `outputs` come from, and would take them for constants."""
@@ -135,20 +134,10 @@ class Runner:
             inputs = feeds + self.function.captured_inputs
             record.record_operation("InscopeExit", real, inputs, backward)
 
-    def _after_failure(self, error: Any, feeds: list[Any]) -> Sequence[Any]:
-        if self._op == _CALL_OP:
-            # Such a graph has no effects, and the usual way of running it names the failing line.
-            return self._run_as_atomic(feeds)
-        if self._executor and _UNSUPPORTED in error.message:
-            # The executor says so when it is made, before any op has run.
-            self._executor, self._options = "", None
-            return self.run_unrecorded(feeds)
+    def _raise(self, error: Any) -> NoReturn:
         error._message = self._translate(error.message)
-        # The single-threaded executor does not say which op failed, and the default one does.
-        if self._executor and self._is_repeatable:
-            self._run_as_atomic(feeds)
-        elif self._executor:
-            error._message += _HOW_TO_LOCATE
+        if self._executor:
+            error._message += _HOW_TO_LOCATE  # Only the default executor says which op failed.
         with atomic_function.InterpolateRuntimeError(self.function._inference_function):
             raise error
 

@@ -33,9 +33,11 @@ _MOST_REREADS = 8
 _GUESSED_SIZE = 32
 _GUESSED_TRIPS = 50
 _LOOPS = ("While", "StatelessWhile")
-_READS = ("ReadVariableOp", "ResourceGather", "VariableShape", "Assert", "CheckNumerics")
+_NEEDS_DEFAULT_EXECUTOR = re.compile(
+    r"(Ref)?(Switch|Merge|Enter|Exit|NextIteration)|LoopCond|ControlTrigger|Collective.*"
+)
 _NEVER_BLOCKS = re.compile(
-    r".*Variable.*|Resource.*|.*Random.*|Rng.*|TruncatedNormal|Multinomial|Assert|PrintV2"
+    r".*Variable.*|VarHandleOp|Resource.*|.*Random.*|Rng.*|TruncatedNormal|Multinomial|Assert|PrintV2"
     r"|IteratorGetNext.*|CheckNumerics.*|LookupTable.*"
 )
 
@@ -49,7 +51,7 @@ def _plain_runner(function: Any, options: Any) -> execution.Runner:
         return execution.Runner(function)
     if _is_tiny(function.graph) and next(_inline_graphs) < MOST_INLINE_GRAPHS:
         return execution.Runner(function, execution.INLINE)
-    runner = execution.Runner(function, _choose(function.graph), _only_reads(function.graph))
+    runner = execution.Runner(function, _choose(function.graph))
     if _is_worth_tuning(function.graph.get_operations()):
         runner.substitute(_tuning.tuned_definitions(function.name.decode()), _tuning.original_names)
     return runner
@@ -62,9 +64,11 @@ def _is_tiny(graph: Any) -> bool:
 
 
 def _is_plain(op: Any) -> bool:
-    """An inline graph is run again if it fails, so it may have no effects."""
+    """An inline graph holds the calling thread, so it may only compute."""
     has_effect = graphs.is_stateful(op) and op.type != "ReadVariableOp"
-    return _is_safe(op) and not has_effect and "PyFunc" not in op.type
+    return (
+        _is_safe(op) and not _may_need_rewriting(op) and not has_effect and "PyFunc" not in op.type
+    )
 
 
 def _is_small(op: Any) -> bool:
@@ -83,16 +87,13 @@ def _choose(graph: Any) -> str:
     weighted = list(_weighted_ops(graph, 1))
     if not all(op is not None and _is_safe(op) for op, _ in weighted):
         return ""
+    if any(weight > 1 and _may_need_rewriting(op) for op, weight in weighted):
+        return ""
     count = sum(weight for _, weight in weighted)
     elements = sum(weight * sum(map(_size, op.outputs)) for op, weight in weighted)
     outside_loops = sum(weight == 1 for _, weight in weighted)
     is_long = outside_loops > max(MOST_OPS, count - outside_loops)
     return "" if is_long or elements > MOST_ELEMENTS * count else execution.SINGLE_THREADED
-
-
-def _only_reads(graph: Any) -> bool:
-    ops = (op for op, _ in _weighted_ops(graph, 1))
-    return all(op and (op.type in _READS or not graphs.is_stateful(op)) for op in ops)
 
 
 @functools.cache
@@ -117,11 +118,24 @@ def _is_safe(op: Any) -> bool:
 
     So may a branch or a call, which holds its thread while it waits for one from the pool.
     """
-    if graphs.functions_called_by(op):
+    if graphs.functions_called_by(op) or _NEEDS_DEFAULT_EXECUTOR.fullmatch(op.type):
+        return False
+    if any(tensor.dtype != tensor.dtype.base_dtype for tensor in op.outputs):
         return False
     if op.device and "/job:" in op.device and "localhost" not in op.device:
         return False
     return not graphs.is_stateful(op) or bool(_NEVER_BLOCKS.fullmatch(op.type))
+
+
+def _may_need_rewriting(op: Any) -> bool:
+    """Some layouts and dtypes have a kernel only once a pass has swapped in oneDNN's op.
+
+    No pass sees an inline graph, or the body of a loop that is not lowered.
+    """
+    attributes = op.node_def.attr
+    is_channels_first = "data_format" in attributes and attributes["data_format"].s[:2] == b"NC"
+    is_rare_type = any(t.dtype == tf.bfloat16 or t.dtype.is_quantized for t in op.inputs)
+    return is_channels_first or is_rare_type or "Backprop" in op.type
 
 
 def _size(tensor: Any) -> int:

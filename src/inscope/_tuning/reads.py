@@ -10,7 +10,9 @@ import re
 
 from inscope._tuning.functions import Function, is_stateful
 
-_ORDERED = re.compile(r".*Variable.*|Resource.*|.*Random.*|Rng.*|Assert|IteratorGetNext.*|While")
+_ORDERED = re.compile(
+    r".*Variable.*|Resource.*|.*Random.*|Rng.*|Assert|IteratorGetNext.*|While|VarHandleOp"
+)
 
 
 def merge(function: Function) -> None:

@@ -16,6 +16,7 @@ import tensorflow as tf
 from inscope._compat import functions, graphs, tensors
 from inscope._compat.shapes import SHAPE_TAKERS
 from inscope._context import PLAIN, TraceLocal, current, refuse, speaks_for_program
+from inscope._effects import exceptions
 from inscope._state import containers
 from inscope._state.slots import Item
 from inscope._tracing.containers import pinning, stacks
@@ -111,6 +112,8 @@ def run(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         is_librarys = sites.site_of_error(error) is None or refusals.is_from_library(error)
         if is_librarys and not any(arg is None for arg in args[:1]):
             _refuse_if_graph_only(error)
+        if is_librarys and not current().is_guest and exceptions.is_of_a_kernel(error):
+            raise exceptions.as_eager_too(error) from None
         raise
 
 
