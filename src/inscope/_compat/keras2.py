@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import weakref
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 BOOKKEEPING = frozenset(
@@ -57,17 +60,36 @@ class Names:
         cell = importlib.import_module(f"{package}.src.layers.rnn.dropout_rnn_cell_mixin")
         self.cell = cell.DropoutRNNCellMixin
         self.total_losses = losses, "__call__"
+        self.find_logits = self._backend, "_get_logits"
+        self.epsilon = self._backend.epsilon
+        self._config = importlib.import_module(f"{package}.src.backend_config")
+        self._policy = importlib.import_module(f"{package}.src.mixed_precision.policy")
 
     def ambient(self) -> Any:
-        """What an enclosing layer call passes down, or None outside any."""
-        context = self._utils.call_context()
-        if not context.in_call:
-            return None
-        return (
-            repr(context.training),
-            context.frozen,
-            getattr(self._autocast._autocast_dtype, "dtype", None),
+        """The process's settings, and what an enclosing layer call passes down."""
+        config, policy, context = (
+            self._config,
+            self._policy._global_policy,
+            self._utils.call_context(),
         )
+        passed_down = context.in_call and (repr(context.training), context.frozen)
+        return (
+            config._FLOATX,
+            config._EPSILON,
+            config._IMAGE_DATA_FORMAT,
+            policy and policy.name,
+            self._backend._DUMMY_EAGER_GRAPH.learning_phase_is_set and self._learning_phase(),
+            getattr(self._autocast._autocast_dtype, "dtype", None),
+            passed_down,
+        )
+
+    def _learning_phase(self) -> str:
+        return repr(self._backend._GRAPH_LEARNING_PHASES.get(self._backend._DUMMY_EAGER_GRAPH.key))
+
+    def autocasting(self) -> Callable[[], AbstractContextManager[Any]]:
+        """Makes a scope that casts variables as they are cast now."""
+        dtype = getattr(self._autocast._autocast_dtype, "dtype", None)
+        return functools.partial(self._autocast.enable_auto_cast_variables, dtype)
 
 
 def place_of_losses(layer: Any, get: Any) -> tuple[Any, str]:

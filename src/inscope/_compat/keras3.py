@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import importlib
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 BOOKKEEPING = frozenset(
@@ -12,7 +15,6 @@ BOOKKEEPING = frozenset(
         *("_loss_ids", "_losses_override", "_shape", "_ndim", "_dtype", "_initializer", "_value"),
         *("_call_has_mask_arg", "_call_has_training_arg", "_call_has_context_arg", "_input_spec"),
         *("_convert_input_args", "_allow_non_tensor_positional_args", "_call_context_args"),
-        *("is_input", "operation", "arguments", "outputs"),
         *("keras_tensors", "_single_positional_tensor"),
     }
 )
@@ -51,6 +53,14 @@ class Names:
         self.tracked_containers = [
             c for name, c in vars(tracking).items() if name.startswith("Tracked")
         ]
+        self._config = _module("backend.config")
+        self.epsilon = self._config.epsilon
+        self.logit_finders = [
+            (module, "_get_logits")
+            for name, module in list(sys.modules.items())
+            if name.startswith("keras.src.backend.tensorflow") and "_get_logits" in vars(module)
+        ]
+        self.fixed_classes = (_module("ops.node").Node,)
         self._state = _module("backend.common.global_state")
         self.seed_reader = _module("random.seed_generator"), "global_seed_generator"
 
@@ -59,15 +69,25 @@ class Names:
         return self._state.get_global_attribute("global_seed_generator")
 
     def ambient(self) -> Any:
-        """What an enclosing layer call or scope passes down, or None outside any."""
-        state = vars(self._state.GLOBAL_STATE_TRACKER)
+        """The process's settings, and what an enclosing layer call or scope passes down."""
+        config, state = self._config, vars(self._state.GLOBAL_STATE_TRACKER)
         context, autocast = state.get("current_call_ctx"), state.get("autocast_scope")
-        stateless = state.get("stateless_scope")
-        if context is None and autocast is None and stateless is None:
-            return None
-        values = context and {k: repr(v) for k, v in vars(context).items() if k != "entry_layer"}
-        # No two stateless scopes are equal, since each holds its own values of the variables.
-        return values, autocast and autocast.dtype, stateless and object()
+        policy = state.get("dtype_policy")
+        return (
+            config._FLOATX,
+            config._EPSILON,
+            config._IMAGE_DATA_FORMAT,
+            policy.name if policy else config._FLOATX,
+            context and {k: repr(v) for k, v in vars(context).items() if k != "entry_layer"},
+            autocast and autocast.dtype,
+            # No two stateless scopes are equal, since each holds its own values of the variables.
+            state.get("stateless_scope") and object(),
+        )
+
+    def autocasting(self) -> Callable[[], AbstractContextManager[Any]]:
+        """Makes a scope that casts variables as they are cast now."""
+        scope = self._state.get_global_attribute("autocast_scope")
+        return (lambda: type(scope)(scope.dtype)) if scope else nullcontext
 
 
 def admit(container: Any, key: Any, value: Any) -> Any:

@@ -12,7 +12,7 @@ import tensorflow as tf
 from inscope._compat import keras2
 from inscope._compat.patches import Patch
 from inscope._context import current
-from inscope._keras import losses
+from inscope._keras import crossentropy, losses
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing.containers import list_methods
@@ -38,6 +38,10 @@ def extension(package: str) -> Extension:
             Patch(*names.clear_losses, _clearing_in_place),
             Patch(*names.total_losses, _totalling_runs),
             Patch(*names.numpy_of_backend, _NumPyOfBackend),
+            Patch(
+                *names.find_logits,
+                functools.partial(crossentropy.finding_logits, names.epsilon, True),
+            ),
             *(patch for kind in _MASKS for patch in _mask_patches(names.cell, kind)),
         ),
         bookkeeping=keras2.BOOKKEEPING,

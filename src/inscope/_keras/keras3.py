@@ -9,7 +9,7 @@ from typing import Any
 from inscope._compat import execution, keras3
 from inscope._compat.patches import Patch
 from inscope._context import current, thread
-from inscope._keras import losses
+from inscope._keras import crossentropy, losses
 from inscope._state import containers
 from inscope._tracing.containers import mappings, sequences
 from inscope._tracing.core import switch
@@ -23,15 +23,18 @@ def extension() -> Extension:
     names = keras3.Names()
     for cls in names.tracked_containers:
         containers.WRAPPERS[cls] = containers.Wrapper(_itself, keras3.admit)
+    finding_logits = functools.partial(crossentropy.finding_logits, names.epsilon, False)
     return Extension(
         opened=frozenset(names.stateful_functions),
         patches=(
             Patch(*names.aggregate_loss, _aggregating_runs),
             Patch(*names.seed_reader, functools.partial(_guarded, names.seed_generator)),
+            *(Patch(*place, finding_logits) for place in names.logit_finders),
             *(Patch(*place, _traced_if_there_are_losses) for place in names.loss_readers),
         ),
         bookkeeping=keras3.BOOKKEEPING,
         scratch=keras3.SCRATCH,
+        fixed=names.fixed_classes,
         ambient=names.ambient,
         wrap=lambda owner, value: (
             _tracked(owner, value) if isinstance(owner, names.trackers) else None
@@ -61,7 +64,9 @@ def _traced_if_there_are_losses(stock: Any) -> Any:
     def method(layer: Any) -> Any:
         if not (switch.is_tracing() and keras3.has_losses(layer)):
             return stock(layer)
-        return crossing.export_result(rewriting.rewritten(stock)(layer))
+        found = crossing.export_result(rewriting.rewritten(stock)(layer))
+        # Keras goes on to add to the list, which must then not be taken for the one it was lent.
+        return None if found is None else list(found)
 
     return method
 

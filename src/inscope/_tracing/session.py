@@ -24,7 +24,7 @@ from inscope._tracing.core.retries import Restart
 from inscope._tracing.core.trace import Trace
 from inscope._tracing.host import effects
 from inscope._tracing.iteration import generators, raw_control
-from inscope._tracing.libraries import callbacks, crossing, frame_watcher, random_ops
+from inscope._tracing.libraries import callbacks, crossing, frame_watcher, random_ops, summaries
 from inscope._tracing.libraries.adoption import LibraryObjects
 from inscope._values import checks, shapes
 
@@ -76,6 +76,7 @@ PATCHES = [
     Patch(*graphs.UNUSED_INPUT, graphs.with_handle_data),
     Patch(graphs.REPLICA_THREAD, "start", _start_replica),
     *random_ops.PATCHES,
+    *summaries.PATCHES,
 ]
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import logging
 import sys
 import types
+import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -15,7 +16,7 @@ from inscope._context import TraceLocal, current, refuse
 from inscope._state.slots import Item
 from inscope._tracing.containers import copies, list_methods, pinning
 from inscope._tracing.core import sites
-from inscope._tracing.host import text
+from inscope._tracing.host import text, warning_filters
 from inscope._values import parts
 from inscope.errors import Site
 
@@ -30,6 +31,8 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> None:
         if current().journal.is_written(Item(vars(sys), "stdout")):
             refuse("unknown-call", "`print` is called while the function has redirected it.")
         args = tuple(arg if parts.is_tensor(arg) else text.to_str(arg) for arg in args)
+    if function is warnings.warn and not current().is_guest:
+        warning_filters.raise_if_error(*args, **kwargs)
     record(function, args[:is_method], args[is_method:], kwargs)
 
 
