@@ -11,6 +11,8 @@ from tensorflow.python.ops import (
     control_flow_util,
     control_flow_util_v2,
     control_flow_v2_func_graphs,
+    gen_dataset_ops,
+    gen_lookup_ops,
     gen_resource_variable_ops,
     handle_data_util,
 )
@@ -23,6 +25,18 @@ VARIABLE_WRITES = [
     for name in vars(gen_resource_variable_ops)
     if name.startswith(("assign_", "resource_scatter_")) and not name.endswith("_fallback")
 ]
+FINAL_WRITES = [
+    (gen_dataset_ops, "iterator_get_next"),
+    (gen_lookup_ops, "lookup_table_insert_v2"),
+    (gen_lookup_ops, "lookup_table_remove_v2"),
+]
+"""Eager ops whose change to a resource cannot be put back."""
+NEW_RESOURCES = [
+    (gen_dataset_ops, "anonymous_iterator_v3"),
+    (gen_lookup_ops, "mutable_hash_table_v2"),
+    (gen_lookup_ops, "mutable_hash_table_of_tensors_v2"),
+    (gen_lookup_ops, "mutable_dense_hash_table_v2"),
+]
 OP_BUILDER = op_def_library.__name__
 
 
@@ -30,8 +44,15 @@ def wait_for(op: tf.Operation, earlier: Iterable[tf.Operation]) -> None:
     op._add_control_inputs([other for other in earlier if other is not op])
 
 
+def wait_only_for(op: tf.Operation, earlier: Iterable[tf.Operation]) -> None:
+    op._remove_all_control_inputs()
+    wait_for(op, earlier)
+
+
 def must_run(op: tf.Operation) -> None:
-    op.graph.control_outputs.append(op)
+    """For a stateful op. In a graph that is still being traced, TensorFlow sees to that itself."""
+    if getattr(op.graph, "experimental_acd_manager", None) is None:
+        op.graph.control_outputs.append(op)
 
 
 def is_compiled_by_xla(op: tf.Operation) -> bool:

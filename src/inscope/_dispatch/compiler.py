@@ -91,7 +91,10 @@ def _settled_attempt(request: Request, memory: Memory) -> Compilation:
         try:
             return _Attempt(request, trace).run()
         except Restart:
-            continue
+            if not undo.log.of(trace).must_be_eager:
+                continue
+            trace.refusal = None
+            return _left_to_python(trace)
         except Abort:
             assert trace.refusal is not None
         except Exception as error:
@@ -99,6 +102,12 @@ def _settled_attempt(request: Request, memory: Memory) -> Compilation:
             reason = refusals.describe_fault(error)
             trace.refusal = CompileError("internal", trace.name, reason, request.site)
         return Compilation(trace, entry.refusing_entry(trace, trace.refusal))
+
+
+def _left_to_python(trace: Trace) -> Compilation:
+    """For a call whose set-up only an eager run does right."""
+    undo.log.of(trace).run()
+    return Compilation(trace, once=lambda: lambda *_: recovery.Undone())
 
 
 class _Attempt:
@@ -120,8 +129,7 @@ class _Attempt:
             recovery.plan.get().put_in_order(graph, options.jit_compile)
             is_too_early = undo.log.get().has_read_too_early()
         if is_too_early:
-            undo.log.of(trace).run()
-            return Compilation(trace, once=lambda: lambda *_: recovery.Undone())
+            return _left_to_python(trace)
         function = graphs.make_function(graph, list(trace.inputs.values()), options.attributes)
         runner = executors.runner_for(function, options)
         body = entry.running(source, trace, runner, self.ending, self.exits)

@@ -107,7 +107,8 @@ class Recovery:
         """A handler runs only in an eager call, so the effects before its op must be put back."""
         late = traits.union([order.traits[op] for op in order.late])
         if not order.whole & traits.FINAL:
-            self._saves_variables = bool(late & (Trait.IS_HANDLED | Trait.IS_RECOVERED))
+            is_handled = bool(late & (Trait.IS_HANDLED | Trait.IS_RECOVERED))
+            self._saves_variables = is_handled or order.cleans_up_with_effects()
         elif Trait.IS_RECOVERED in late:
             reason = "This handles an error that may come after an effect which cannot be undone."
             refuse("caught-at-run-time", reason, handling.recovery_site.get())

@@ -7,11 +7,10 @@ with tf.init_scope():
 from __future__ import annotations
 
 import contextlib
-import sys
 import threading
 from collections.abc import Hashable, Iterator
 
-from inscope._tracing.core import sites
+from inscope._tracing.core import sites, veil
 
 PATIENCE = 1.0
 """The seconds for which a trace may stand still before other threads stop waiting for it."""
@@ -38,7 +37,7 @@ def taking(lock: threading.RLock) -> Iterator[bool]:
 
 def _place_of_trace() -> Hashable:
     """The stack of the thread that runs a traced program, or else something unlike any other."""
-    for top in sys._current_frames().values():
+    for top in veil.other_threads():
         stack, frame = [], top
         while frame.f_back is not None and frame.f_code is not sites.run_as_program.__code__:
             stack.append((id(frame), frame.f_lasti))

@@ -134,6 +134,7 @@ class Order:
 
     def commit_last(self) -> bool:
         """Moves ahead of all effects what may fail and needs none. True if there is any such op."""
+        self._free_checks()
         after: set[tf.Operation] = set()
         for op in self.ops:
             if Trait.ACTS in self.traits[op] or not after.isdisjoint(self._needs[op]):
@@ -141,6 +142,30 @@ class Order:
         risks, self.late = self.late, [op for op in self.late if op in after]
         self.ops.sort(key=after.__contains__)
         return len(self.late) < len(risks)
+
+    def _free_checks(self) -> None:
+        """TensorFlow chains all stateful ops that have no resource, and so a check to a print."""
+        last: list[tf.Operation] = []
+        for op in self.ops:
+            if not graphs.is_stateful(op) or any(t.dtype == tf.resource for t in op.inputs):
+                continue
+            if Trait.ACTS in self.traits[op]:
+                self._wait(op, last)
+                last = [op]
+            elif last and op.type.startswith(("Assert", "CheckNumerics")):
+                kept = [other for other in op.control_inputs if other is not last[0]]
+                effects.wait_only_for(op, kept)
+                self._needs[op] = _needed_by(op)
+
+    def cleans_up_with_effects(self) -> bool:
+        """Whether a late op may fail in a block whose clean-up may have an effect."""
+        known, late, is_open = noted.get(), set(self.late), False
+        for op in self.graph.get_operations():
+            is_within = Trait.IS_CLEANED_UP in known.get(op, Trait.NONE)
+            if is_open and not is_within and Trait.ACTS in self.traits.get(op, Trait.NONE):
+                return True
+            is_open |= is_within and op in late
+        return False
 
     def fails_before_it_acts(self) -> bool:
         found = (self.traits[op] for op in self.ops)
@@ -239,9 +264,17 @@ def ordering_regions(define: Callable[[tf.Graph], Any]) -> Callable[[tf.Graph], 
     return ordered
 
 
+def order_foreign(graph: tf.Graph, results: Iterable[tf.Tensor]) -> None:
+    """For a graph that is not ours. With no effects it stays as it is, for converters to read."""
+    if not effects.is_in_xla(graph) and Trait.ACTS in (order := Order(graph)).whole:
+        order.keep_dropped(results)
+        order.chain(None)
+
+
 def _order_region(graph: tf.Graph, flag: Mark | None) -> None:
     order = Order(graph)
-    order.keep_dropped(graph.outputs)
+    if flag is not None or Trait.ACTS in order.whole:
+        order.keep_dropped(graph.outputs)
     whole = traits.union(list(order.traits.values()))
     is_worth_marking = order.fails_before_it_acts() or not effects.is_in_loop(graph)
     if flag is None or Trait.ACTS_UNMARKED not in whole or not is_worth_marking:

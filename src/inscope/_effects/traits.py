@@ -31,6 +31,8 @@ class Trait(enum.Flag):
     """It may fail where a handler of the program's would see that."""
     IS_RECOVERED = enum.auto()
     """And that handler would do more than raise."""
+    IS_CLEANED_UP = enum.auto()
+    """It is in a `with`, or in a `try` that has a `finally`."""
     MEETS_PEERS = enum.auto()
     """It waits for other ops, so that any order imposed on it may deadlock."""
     USES_XLA = enum.auto()

@@ -21,11 +21,11 @@ import tensorflow as tf
 
 from inscope._compat import effects, execution, graphs, seeds_and_names
 from inscope._compat.patches import Patch
-from inscope._context import MISSING, TraceLocal, current, thread
+from inscope._context import MISSING, Abort, TraceLocal, current, speaks_for_program, thread
 from inscope._effects import traits
 from inscope._state import containers, origins
 from inscope._state.journal import keys_of
-from inscope._state.slots import Content, Item, Slot
+from inscope._state.slots import ClassAttribute, Content, Item, Slot
 
 _DEPTH = 3
 """How far into nested containers an object's own state is taken to reach."""
@@ -44,7 +44,7 @@ class Undo:
         self._reads: list[tuple[tf.Tensor, int]] = []
         self.set_ups = 0
         """How many variables have been made, and layers built."""
-        self.is_building = False
+        self.is_building = self.must_be_eager = False
         with execution.eagerly():
             for counts in seeds_and_names.name_counts():
                 self._save_container(counts, 1)
@@ -63,6 +63,10 @@ class Undo:
         cls = type(owner)
         if containers.is_container(owner):
             self._save_container(owner, _DEPTH)
+        elif isinstance(owner, type) and origins.origin_of(owner) is origins.Origin.USER:
+            for name, value in vars(owner).items() if self._is_first(owner) else ():
+                if not (callable(value) or name.startswith("__")):
+                    self.save_slot(ClassAttribute(owner, name))
         elif cls.__dictoffset__ and not issubclass(cls, _NOT_SAVED) and self._is_first(owner):
             self._save_container(object.__getattribute__(owner, "__dict__"), _DEPTH + 1)
 
@@ -129,6 +133,15 @@ class Undo:
             if is_tensorflows and issubclass(type(frame.f_locals.get("self")), _KEEP_VARIABLES):
                 self.save_frame(frame)
 
+    def note_final_write(self, handle: tf.Tensor) -> None:
+        """What cannot be undone must not be done by a trace, so the call sets up eagerly."""
+        if id(handle) not in self._seen and self.sees_real_writes() and not current().is_guest:
+            self.must_be_eager = current().must_restart = True
+            raise Abort
+
+    def note_new(self, handle: tf.Tensor) -> None:
+        self._is_first(handle)
+
     def note_read(self, handle: tf.Tensor) -> None:
         self._reads.append((handle, graphs.op_count(current().graph)))
 
@@ -171,18 +184,36 @@ def _refill(mapping: dict[Any, Any], held: dict[Any, Any]) -> None:
 
 def _before_eager(note: Callable[[Undo, tf.Tensor], None]) -> Callable[[Any], Any]:
     def make(stock: Callable[..., Any]) -> Callable[..., Any]:
-        def op(resource: Any, *args: Any, **kwargs: Any) -> Any:
-            is_real = thread.trace is not None and execution.is_eager()
-            if is_real and type(resource) is execution.EagerTensor:
-                note(log.get(), resource)
-            return stock(resource, *args, **kwargs)
+        @speaks_for_program
+        def op(*args: Any, **kwargs: Any) -> Any:
+            handle = next(iter((*args, *kwargs.values())))
+            if _is_real() and type(handle) is execution.EagerTensor:
+                note(log.get(), handle)
+            return stock(*args, **kwargs)
 
         return op
 
     return make
 
 
+def _noting_new(stock: Callable[..., Any]) -> Callable[..., Any]:
+    @speaks_for_program
+    def op(*args: Any, **kwargs: Any) -> Any:
+        handle = stock(*args, **kwargs)
+        if _is_real():
+            log.get().note_new(handle)
+        return handle
+
+    return op
+
+
+def _is_real() -> bool:
+    return thread.trace is not None and execution.is_eager()
+
+
 PATCHES = [
+    *(Patch(*place, _noting_new) for place in effects.NEW_RESOURCES),
+    *(Patch(*place, _before_eager(Undo.note_final_write)) for place in effects.FINAL_WRITES),
     *(Patch(*place, _before_eager(Undo.save_variable)) for place in effects.VARIABLE_WRITES),
     *(Patch(*place, _before_eager(Undo.note_read)) for place in effects.VARIABLE_READS),
 ]

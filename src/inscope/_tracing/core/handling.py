@@ -26,7 +26,7 @@ recovery_site: TraceLocal[Site | None] = TraceLocal(lambda: None)
 @contextlib.contextmanager
 def trying(caught: Callable[[], Any] | None, has_finally: bool, recovers: bool) -> Iterator[None]:
     """Surrounds the block of a `try`. `recovers` is whether a handler may end without raising."""
-    ended = starting(list(parts.leaves_of(caught())) if caught and recovers else [])
+    ended = starting(list(parts.leaves_of(caught())) if caught and recovers else [], has_finally)
     try:
         with handlers.handling(handlers.Handler(caught, has_finally)):
             yield
@@ -36,23 +36,24 @@ def trying(caught: Callable[[], Any] | None, has_finally: bool, recovers: bool) 
     ended()
 
 
-def starting(classes: Sequence[type]) -> Callable[[], None]:
+def starting(classes: Sequence[type], cleans_up: bool) -> Callable[[], None]:
     """For a block that recovers from `classes`. Gives the function to call at its end."""
     trait, graph = _trait_for(classes), graphs.default_graph()
-    first, site = graphs.op_count(graph), current().site() if trait else None
+    first, site = graphs.op_count(graph), current().site() if trait is Trait.IS_RECOVERED else None
+    trait |= Trait.IS_CLEANED_UP if cleans_up else Trait.NONE
 
     def ended() -> None:
-        if trait is not None and thread.trace is not None:
+        if trait and thread.trace is not None:
             ordering.note(graphs.ops_since(graph, first), trait)
-            recovery_site.set(site)
+            recovery_site.set(site or recovery_site.get())
 
     return ended
 
 
-def _trait_for(classes: Sequence[type]) -> Trait | None:
+def _trait_for(classes: Sequence[type]) -> Trait:
     if any(issubclass(cls, tf.errors.OpError) for cls in classes):
         return Trait.IS_RECOVERED
-    return Trait.IS_HANDLED if any(issubclass(Exception, cls) for cls in classes) else None
+    return Trait.IS_HANDLED if any(issubclass(Exception, cls) for cls in classes) else Trait.NONE
 
 
 def raise_eagerly(error: Exception) -> None:

@@ -26,13 +26,20 @@ from inscope._values import parts
 _STANDARD = sysconfig.get_path("stdlib")
 
 
+def other_threads() -> list[types.FrameType]:
+    """The innermost frame of each. This thread's would make a cycle that holds all its callers."""
+    frames = sys._current_frames()
+    del frames[threading.get_ident()]
+    return list(frames.values())
+
+
 def is_needed() -> bool:
     """Whether another thread runs the program's code, or is a worker that may be given some."""
-    for identity, top in sys._current_frames().items():
+    for top in other_threads():
         files = {frame.f_code.co_filename for frame, _ in traceback.walk_stack(top)}
         installed = {name for name in files if "site-packages" in name or "dist-packages" in name}
         own = [name for name in files - installed if not name.startswith((_STANDARD, "<frozen"))]
-        if identity != threading.get_ident() and (own or not installed):
+        if own or not installed:
             return True
     return False
 

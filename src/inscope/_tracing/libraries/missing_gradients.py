@@ -16,7 +16,7 @@ import tensorflow as tf
 
 from inscope._compat import gradients
 from inscope._compat.patches import Patch
-from inscope._context import TraceLocal, thread
+from inscope._context import TraceLocal, speaks_for_program, thread
 from inscope._gradients import cotangents
 from inscope._gradients.cotangents import Cotangent, Dense
 from inscope._gradients.flags import ALWAYS, Flag, either
@@ -162,6 +162,7 @@ def require(holds: Flag, reason: str = _UNTAUGHT, error: type[Exception] | None 
 
 
 def _checking_uses(stock: Any) -> Any:
+    @speaks_for_program
     def create_op(graph: Any, op_type: str, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         if thread.trace is not None and (notes := _notes.get()):
             for known in filter(None, [notes.get(id(tensor)) for tensor in inputs]):

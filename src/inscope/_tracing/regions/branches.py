@@ -93,7 +93,7 @@ class Fork:
 
     def _trace(self, arm: Arm) -> Any:
         trace = current()
-        run = arm.run if self.is_raw or len(self.arms) == 1 else reach.watched(arm.run)
+        run = arm.run if len(self.arms) == 1 else reach.watched(arm.run, self.is_raw)
         with carrying.region(self.scope) as region, _counted(arm.run):
             arm.region = region
             if arm.facts:
