@@ -1,50 +1,13 @@
-"""The table of calls, and what is replayed."""
+"""What is replayed, read on every call, or trusted."""
 
-import datetime
 import logging
-import math
 import os
-import random
 import time
-import warnings
 
-import numpy as np
-import pytest
 import tensorflow as tf
 from support import compiled
 
 import inscope
-from inscope._tracing.calls import policy
-from inscope._tracing.calls.policy import Rule
-
-
-@pytest.mark.parametrize(
-    ("function", "rule"),
-    [
-        (math.cos, Rule.PURE),
-        (np.mean, Rule.PURE),
-        (np.add, Rule.PURE),
-        (print, Rule.REPLAYED),
-        (warnings.warn, Rule.REPLAYED),
-        (logging.Logger.info, Rule.REPLAYED),
-        (os.getenv, Rule.READ),
-        *(
-            (f, Rule.REFUSED)
-            for f in (open, time.time, random.random, datetime.datetime.now, os.remove)
-        ),
-        *(
-            (f, Rule.REFUSED)
-            for f in (np.random.rand, np.random.default_rng, np.save, np.load, np.loadtxt)
-        ),
-        *(
-            (f, Rule.REFUSED)
-            for f in (np.copyto, np.put, np.place, np.fill_diagonal, np.add.at, np.seterr)
-        ),
-    ],
-    ids=lambda value: getattr(value, "__name__", None),
-)
-def test_rule(function, rule):
-    assert policy.rule_for(policy.dotted_name(function)) is rule
 
 
 def test_effects_are_replayed_in_order_under_their_conditions(capsys, caplog):

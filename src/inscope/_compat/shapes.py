@@ -12,15 +12,6 @@ from tensorflow.python.framework import tensor_shape
 DIMENSION = (tensor_shape, "as_dimension")
 """Every size of every `TensorShape` passes through it."""
 
-SIZE_READERS = frozenset(
-    {
-        ("keras.src.ops.core", "shape"),
-        ("keras.src.legacy.backend", "int_shape"),
-        ("keras.src.backend", "int_shape"),
-        ("tf_keras.src.backend", "int_shape"),
-    }
-)
-"""By module and name, the functions that eagerly give `tuple(tensor.shape)`."""
 
 SHAPE_TAKERS = frozenset({"build", "build_wrapper", "Input", "InputSpec", "InputLayer"})
 """What Keras declares static shapes with. It keeps them as tuples, and not as `TensorShape`."""

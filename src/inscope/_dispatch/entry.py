@@ -24,6 +24,7 @@ from inscope._context import Guard, Node
 from inscope._dispatch import recovery
 from inscope._dispatch.source import SourceCode, indented
 from inscope._tracing.core.trace import Trace
+from inscope._tracing.host import locks
 from inscope._tracing.libraries import draws
 from inscope._tracing.reads import access
 from inscope.errors import CompileError, Site
@@ -137,6 +138,7 @@ def running(
 
 def checked_entry(source: SourceCode, trace: Trace, body: list[str]) -> Entry:
     call = _define(source, [*_checked(source, trace, trace.paths.steps), *body])
+    call = locks.holding(list(locks.needed.of(trace).values()), call)
     return Entry(call, trace.paths.weakly_held)
 
 

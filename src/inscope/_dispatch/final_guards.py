@@ -9,7 +9,8 @@ from inscope._compat import execution, tensors
 from inscope._context import MISSING, PLAIN, TraceLocal, current, refuse
 from inscope._state.slots import Content
 from inscope._tracing.core import registers, retries
-from inscope._tracing.libraries import callbacks, crossing
+from inscope._tracing.host import context_variables, locks
+from inscope._tracing.libraries import callbacks, crossing, hidden_state
 from inscope._tracing.reads import access, lifting, tensor_inputs
 from inscope._values import parts
 
@@ -33,6 +34,9 @@ def add() -> None:
     _guard_watched_inputs()
     if trace.library.has_run:
         _guard_notes()
+    hidden_state.check()
+    context_variables.check_reset()
+    locks.check_released(callbacks.is_any_tied())
     trace.library.guard_settings()
     if trace.library.unsteady:
         trace.memory.changed, trace.is_cacheable = trace.library.unsteady, False

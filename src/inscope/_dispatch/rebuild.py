@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import types
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,14 +17,16 @@ from inscope._dispatch import runtime
 from inscope._dispatch.source import SourceCode, indented, tuple_of
 from inscope._state import containers
 from inscope._state.slots import Entries, Item, Slot
-from inscope._tracing.containers import stacks, tensor_arrays
+from inscope._tracing.containers import new_keys, stacks, tensor_arrays
 from inscope._tracing.core import registers
+from inscope._tracing.host import locks
 from inscope._tracing.iteration import sources
 from inscope._tracing.reads import old_runs
 from inscope._values import choices, copying, forms, logits, parts, scalars, shapes
 from inscope._values.runs import ItemRun, Marker, Prefix
 from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, Poison
 
+_NATIVE_STATE = (np.random.Generator, np.random.RandomState, *locks.CLASSES)
 _VALUES = (tf.TensorShape, tf.TypeSpec, tf.DType, Exception)
 
 
@@ -181,7 +184,11 @@ class Rebuild:
             return source.call(type(value), self(tuple(value.values)))
         is_new = bool(trace.journal.birth(value))
         if type(value) is np.ndarray:
-            return self._once(value, lambda: f"{source.name_for(value.copy())}.copy()")
+            return self._once(value, lambda: self._array(value))
+        if type(value) is new_keys.REFERENCE:
+            return source.call(new_keys.REFERENCE, self(value.deref()))
+        if type(value) is weakref.ref and is_new:
+            return source.call(weakref.ref, self(value()), self(value.__callback__))
         is_plain = containers.is_container(value) or containers.is_structural(value)
         is_plain |= type(value) is types.CellType or parts.holds_graph_values(
             getattr(value, "__dict__", 0)
@@ -208,6 +215,15 @@ class Rebuild:
         blank = source.call(recipe.make, *map(source.name_for, recipe.fixed))
         return self._once(value, lambda: blank, fill)
 
+    def _array(self, array: np.ndarray) -> str:
+        """A view is made as a view again, so that a later change shows in both."""
+        base, name_for = array.base, self.source.name_for
+        if type(base) is not np.ndarray or array.dtype.hasobject or not base.flags.forc:
+            return f"{name_for(array.copy('K'))}.copy('K')"
+        layout = map(name_for, (array.shape, array.dtype))
+        offset, strides = name_for(array.ctypes.data - base.ctypes.data), name_for(array.strides)
+        return self.source.call(np.ndarray, *layout, self(base), offset, strides)
+
     def _once(self, value: Any, make: Any, fill: Any = None) -> str:
         """An object is made when first needed, and before its content, which allows cycles."""
         if not self._memo:
@@ -227,7 +243,9 @@ class Rebuild:
         if isinstance(value, (Iterator, tf.GradientTape)):
             refuse("escaping-object", f"A {type(value).__name__} is stored or returned.")
         self._known[id(value)] = self.source.name_for(value), value
-        if hasattr(value, "__dict__") and not isinstance(value, (*_VALUES, type)):
+        if isinstance(value, _NATIVE_STATE):
+            trace.is_cacheable = False
+        elif hasattr(value, "__dict__") and not isinstance(value, (*_VALUES, type)):
             trace.is_cacheable = False
             self._keep_attributes(vars(value))
         return self._known[id(value)][0]

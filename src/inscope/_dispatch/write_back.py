@@ -18,7 +18,7 @@ from inscope._dispatch.source import SourceCode, tuple_of
 from inscope._state import containers
 from inscope._state.journal import keys_of
 from inscope._state.slots import Content, Item, Slot, assign, sequence_base
-from inscope._tracing.containers import tensor_arrays
+from inscope._tracing.containers import new_keys, tensor_arrays
 from inscope._tracing.core import registers, sites
 from inscope._tracing.core.registers import Annex
 from inscope._tracing.host import effects
@@ -141,6 +141,8 @@ class WriteBack:
     def _store_value(self, slot: Slot, owner: str) -> None:
         trace, source, raw = current(), self.source, slot.get()
         kind, key = source.name_for(type(slot)), source.name_for(slot.key)
+        if new_keys.is_of_this_call(slot.key):
+            key = self._computed(self.rebuild(slot.key))
         value = self._computed(self.rebuild(raw))
         if any(slot.identity in region.deleted for region in trace.journal.regions):
             self._stores.append(source.call(assign, kind, owner, key, "MISSING"))

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import enum
 import functools
+import importlib.machinery
+import os
 import sys
+import sysconfig
 import types
 from typing import Any
 
@@ -22,8 +25,23 @@ class Origin(enum.Enum):
 KERAS_PACKAGES = frozenset({"keras", "tf_keras"})
 STATEFUL_PACKAGES = KERAS_PACKAGES | {"tensorflow_probability"}
 """Libraries whose objects hold settings that users change between calls."""
-_LIBRARIES = STATEFUL_PACKAGES | {"tensorflow", "tensorboard", "optree", "tree", "ml_dtypes"}
-_STANDARD = sys.stdlib_module_names | {"numpy", "absl"}
+_LIBRARIES = {
+    "tensorflow": "python",
+    "keras": "src",
+    "tf_keras": "src",
+    "tensorflow_probability": "substrates",
+    "tensorboard": "plugins",
+    "optree": "_C",
+    "tree": "_tree",
+    "ml_dtypes": "_ml_dtypes_ext",
+}
+"""Each with a module that it holds, which tells it from a package of the user's of that name."""
+_STANDARD_PACKAGES = {"numpy": "linalg", "absl": "flags"}
+_STANDARD_FOLDERS = {
+    os.path.realpath(folder)
+    for folder in (os.path.dirname(os.__file__), sysconfig.get_config_var("DESTSHARED"))
+    if folder
+} | {os.path.realpath(os.path.join(sys.base_exec_prefix, "DLLs"))}
 
 trusted_modules: set[str] = set()
 trusted_callables: dict[int, Any] = {}
@@ -40,32 +58,52 @@ def trust_callable(function: Any) -> None:
         trusted_callables[id(function.__code__)] = function.__code__
 
 
-@functools.cache
-def _packaged_origin(module: str) -> Origin:
-    package = module.partition(".")[0]
-    if package == "inscope":
-        return Origin.OURS
-    if package in _LIBRARIES and not module.endswith("_test"):
-        return Origin.LIBRARY
-    if package in _STANDARD and _is_installed(package):
-        return Origin.STANDARD
-    return Origin.USER
-
-
-def _is_installed(package: str) -> bool:
-    """False for a user's own module that hides one of the standard library's, such as `code`."""
-    filename = getattr(sys.modules.get(package), "__file__", None)
-    if filename is None or package not in sys.stdlib_module_names:
-        return True
-    return bool(filename.startswith((sys.base_prefix, sys.base_exec_prefix)))
+_known: dict[str, tuple[str, object, Origin]] = {}
+"""By a module's name: its package, the object that bore that name, and the origin."""
 
 
 def module_origin(module: Any) -> Origin:
-    if not isinstance(module, str):
+    if type(module) is not str:
         return Origin.USER
     if trusted_modules and any(f"{module}.".startswith(f"{m}.") for m in trusted_modules):
         return Origin.LIBRARY
-    return _packaged_origin(module)
+    return packaged_origin(module)
+
+
+def packaged_origin(module: str) -> Origin:
+    """A module's origin, whatever the user trusts."""
+    known = _known.get(module)
+    if known is None or sys.modules.get(known[0]) is not known[1]:
+        name = module.partition(".")[0]
+        package = sys.modules.get(name)
+        known = _known[module] = name, package, _origin_in(package, name, module)
+    return known[2]
+
+
+def _origin_in(package: object, name: str, module: str) -> Origin:
+    """A name only ever takes trust away: a library's own tests are programs like any other."""
+    if name == "inscope":
+        return Origin.OURS
+    if name in _LIBRARIES and _holds(package, _LIBRARIES[name]):
+        return Origin.USER if module.endswith("_test") else Origin.LIBRARY
+    if name in _STANDARD_PACKAGES and _holds(package, _STANDARD_PACKAGES[name]):
+        return Origin.STANDARD
+    is_standard = name in sys.stdlib_module_names and _is_pythons(package)
+    return Origin.STANDARD if is_standard else Origin.USER
+
+
+@functools.cache
+def _holds(package: object, module: str) -> bool:
+    folders = list(getattr(package, "__path__", ()))
+    return importlib.machinery.PathFinder.find_spec(module, folders) is not None
+
+
+def _is_pythons(package: object) -> bool:
+    """False for a user's own module that hides one of the standard library's, such as `code`."""
+    location = next(iter(getattr(package, "__path__", ())), getattr(package, "__file__", None))
+    if location is None:
+        return True  # It is built in, or only a class in C names it.
+    return os.path.realpath(os.path.dirname(location)) in _STANDARD_FOLDERS
 
 
 def module_of(thing: Any) -> str:
@@ -81,7 +119,26 @@ def module_of(thing: Any) -> str:
 def origin_of(thing: Any) -> Origin:
     if trusted_callables and is_trusted(thing):
         return Origin.LIBRARY
-    return module_origin(module_of(thing))
+    origin = module_origin(module_of(thing))
+    if origin is Origin.USER or type(thing) is not types.FunctionType:
+        return origin
+    return Origin.USER if _is_from_namesake(thing.__globals__) else origin
+
+
+def _is_from_namesake(namespace: dict[str, Any]) -> bool:
+    """Whether a module was loaded from a file of its own, beside an imported one of its name."""
+    imported = sys.modules.get(namespace["__name__"])
+    if type(imported) is not types.ModuleType or vars(imported) is namespace:
+        return False
+    return "__file__" in namespace and namespace["__file__"] != vars(imported).get("__file__")
+
+
+def is_users_callable(thing: Any) -> bool:
+    """Whether calling `thing` runs Python of the user's."""
+    if type(thing) in (types.MethodType, functools.partial):
+        return is_users_callable(thing.__func__ if type(thing) is types.MethodType else thing.func)
+    function = thing if type(thing) is types.FunctionType else lookup(type(thing), "__call__")
+    return type(function) is types.FunctionType and origin_of(function) is Origin.USER
 
 
 def is_trusted(thing: Any) -> bool:

@@ -12,9 +12,6 @@ from typing import Any
 from inscope._context import PLAIN
 from inscope._state import containers
 
-LONGEST = 2_000
-"""A container with more items than this is guarded by its identity alone."""
-
 _flatten = itertools.chain.from_iterable
 _apply = operator.itemgetter.__call__
 
@@ -22,10 +19,6 @@ _apply = operator.itemgetter.__call__
 def content_of(container: Any) -> list[Any]:
     storage = containers.storage_of(container)
     return list(dict.values(storage) if isinstance(storage, dict) else storage)
-
-
-def still_holds(container: Any, content: list[Any] | None) -> bool:
-    return content is None or list(map(id, content)) == list(map(id, content_of(container)))
 
 
 class _Column:

@@ -9,7 +9,7 @@ from typing import Any
 from inscope._context import MISSING, current
 from inscope._rewrite import Operators
 from inscope._rewrite.operators import Block, Name, Scope, unbound_local
-from inscope._state import origins
+from inscope._state import containers, origins
 from inscope._state.origins import Origin
 from inscope._tracing.calls import callees
 from inscope._tracing.containers import mappings, sequences
@@ -23,7 +23,7 @@ from inscope._tracing.iteration import (
     raw_control,
     statements,
 )
-from inscope._tracing.libraries import callbacks, crossing
+from inscope._tracing.libraries import callbacks, code_swaps, crossing
 from inscope._tracing.objects import attributes, comparisons, expressions, managers, subscripts
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
@@ -156,12 +156,14 @@ class Tracing(Operators):
 
     def result(self, signal: Any) -> Any:
         value = statements.returned(signal)
-        caller = sys._getframe(1).f_back
+        caller = code_swaps.caller_of(sys._getframe(1))
         module = caller.f_globals.get("__name__") if caller else None
         if origins.module_origin(module) is not Origin.LIBRARY and module != raw_control.__name__:
             return value
         if caller is not None and switch.is_rewritten(caller.f_code):
             return value
+        if sys._getframe(1).f_code.co_name == "__getattribute__" and containers.is_container(value):
+            return value  # The library reads its own attribute, and may change it.
         if str(module).endswith("custom_gradient") and type(value) is tuple:
             callbacks.guard_gradient(value[-1])
         return crossing.export_result(value)

@@ -24,7 +24,14 @@ from inscope._tracing.core.retries import Restart
 from inscope._tracing.core.trace import Trace
 from inscope._tracing.host import effects
 from inscope._tracing.iteration import generators, raw_control
-from inscope._tracing.libraries import callbacks, crossing, frame_watcher, random_ops, summaries
+from inscope._tracing.libraries import (
+    callbacks,
+    crossing,
+    frame_watcher,
+    hidden_state,
+    random_ops,
+    summaries,
+)
 from inscope._tracing.libraries.adoption import LibraryObjects
 from inscope._values import checks, shapes
 
@@ -104,6 +111,7 @@ def recording(trace: Trace, graph: Any) -> Iterator[None]:
         undo.log.get()
         callbacks.has_no_tape.set(execution.no_tape())
         crossing.random_state.set(random.getstate())
+        hidden_state.start()
         trace.made(effects.recorded.get())
         trace.made(checks.first_failed.get().owner)
         for reference in trace.memory.callbacks:

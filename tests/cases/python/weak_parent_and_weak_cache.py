@@ -4,8 +4,6 @@ import weakref
 
 import tensorflow as tf
 
-REFUSED = "unknown-call"
-
 cache = weakref.WeakKeyDictionary()
 
 

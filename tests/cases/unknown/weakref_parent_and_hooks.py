@@ -5,8 +5,6 @@ import weakref
 
 import tensorflow as tf
 
-REFUSED = "unknown-value"
-
 
 class Block:
     def __init__(self, parent):

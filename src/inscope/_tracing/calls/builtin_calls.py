@@ -10,6 +10,7 @@ import heapq
 import operator
 import sys
 import types
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -19,24 +20,23 @@ from inscope._context import MISSING, current
 from inscope._state import handlers, origins
 from inscope._state.handlers import Handler
 from inscope._state.origins import Origin
-from inscope._tracing.calls import iterable_calls
+from inscope._tracing.calls import iterable_calls, standard_calls
 from inscope._tracing.containers import copies, list_methods, mappings, pinning
-from inscope._tracing.core import ops, prelude, refusals
+from inscope._tracing.core import ops, prelude, refusals, sites
 from inscope._tracing.host import pure, text
 from inscope._tracing.objects import (
     attributes,
     comparisons,
     expressions,
+    proxies,
     subscripts,
 )
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
 from inscope._values import choices, parts, scalars
-from inscope._values.standins import ARITHMETIC, COMPARISONS, Choice
+from inscope._values.standins import ARITHMETIC, COMPARISONS, Choice, Deferred, is_stand_in
 
 _REORDERING = (
-    bisect.insort_left,
-    bisect.insort_right,
     heapq.heappush,
     heapq.heappop,
     heapq.heapify,
@@ -50,9 +50,12 @@ def _class_of(value: Any) -> type:
 
 
 def _type(*args: Any) -> Any:
-    if len(args) != 1:
-        refusals.refuse_call(type)
-    return choices.mapped(args[0], _class_of)
+    if len(args) == 1:
+        return choices.mapped(args[0], _class_of)
+    name, bases, namespace = pinning.pinned(args)
+    frame = sites.user_frame()
+    module = {"__module__": frame.f_globals.get("__name__") if frame else None}
+    return current().made(refusals.as_python(type, name, bases, module | namespace))
 
 
 def _test(holds: Callable[..., bool]) -> Callable[..., Any]:
@@ -67,15 +70,28 @@ def _test(holds: Callable[..., bool]) -> Callable[..., Any]:
 
 def _is_instance(value: Any, classes: Any) -> bool:
     cls = _class_of(value)
+    is_proxy = issubclass(cls, (*weakref.ProxyTypes, *proxies.WRAPPERS))
+    if is_proxy or origins.is_users_callable(origins.lookup(cls, "__getattribute__")):
+        # Python asks the object for its class, if its type is no match.
+        matches = refusals.as_python(issubclass, cls, classes)
+        return bool(matches or issubclass(attributes.get(value, "__class__"), classes))
     if cls is type(value) or parts.is_tensor(value):
         return bool(refusals.as_python(isinstance, value, classes))
     return bool(refusals.as_python(issubclass, cls, classes))
+
+
+def _is_scalar(value: Any) -> bool:
+    if type(value) is Deferred:
+        return issubclass(_class_of(value), (str, bytes, np.generic))
+    return np.isscalar(scalars.sample_of(value))
 
 
 def _getattr(owner: Any, name: Any, default: Any = MISSING) -> Any:
     name = pinning.pinned(name)
     if default is MISSING:
         return attributes.get(owner, name)
+    if type(owner) is Deferred:
+        _class_of(owner)  # It refuses if only the graph can tell.
     try:
         with handlers.handling(Handler(lambda: AttributeError, False)):
             return attributes.get(owner, name, default)
@@ -118,6 +134,10 @@ def _hash(value: Any) -> Any:
     )
 
 
+READING_THE_FRAME: dict[Any, Callable[..., Any]] = {super: super, globals: _globals, id: _id}
+"""These are called straight from the program's frame."""
+
+
 def _to_number(kind: Any) -> Callable[..., Any]:
     @branches.on_each_option
     def convert(*args: Any, **kwargs: Any) -> Any:
@@ -132,13 +152,32 @@ def _to_number(kind: Any) -> Callable[..., Any]:
 
 
 @branches.on_each_option
-def _round(value: Any, *digits: Any) -> Any:
-    method = None if parts.belongs_to_graph(value) else attributes.special(value, "__round__")
-    return ops.call(method, *digits) if method else pure.call(round, value, *digits)
+def _round(number: Any, ndigits: Any = None) -> Any:
+    digits = () if ndigits is None else (ndigits,)
+    method = None if parts.belongs_to_graph(number) else attributes.special(number, "__round__")
+    return ops.call(method, *digits) if method else pure.call(round, number, *digits)
 
 
-def _made(function: Any) -> Callable[..., Any]:
-    return lambda *args, **kwargs: current().made(function(*args, **kwargs))
+def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
+    return expressions.binary("pow", base, exp) if mod is None else pure.call(pow, base, exp, mod)
+
+
+def _dir(owner: Any) -> Any:
+    if not parts.belongs_to_graph(owner) and attributes.has_attributes(owner):
+        mappings.keys(access.attributes_of(owner))
+    return pure.inspect_now(dir, owner)
+
+
+def _is_callable(value: Any) -> bool:
+    return (
+        origins.lookup(_class_of(value), "__call__") is not None
+        if is_stand_in(value)
+        else callable(value)
+    )
+
+
+def _insert(function: Any, /, a: Any, *args: Any, **kwargs: Any) -> Any:
+    return list_methods.on_a_copy(function)(a, *args, **kwargs)
 
 
 def _operators() -> dict[Any, Callable[..., Any]]:
@@ -158,7 +197,13 @@ def _operators() -> dict[Any, Callable[..., Any]]:
         operator.not_: lambda value: ops.negate(expressions.truth(value)),
         operator.itemgetter: iterable_calls.prelude_call(prelude.item_getter),
         operator.attrgetter: iterable_calls.prelude_call(prelude.attribute_getter),
-        pow: lambda a, b, *m: pure.call(pow, a, b, *m) if m else expressions.binary("pow", a, b),
+        operator.methodcaller: iterable_calls.prelude_call(prelude.method_caller),
+        operator.concat: functools.partial(expressions.binary, "add"),
+        operator.iconcat: functools.partial(expressions.binary, "iadd"),
+        operator.inv: functools.partial(expressions.unary, "invert"),
+        operator.is_not: lambda a, b: ops.negate(comparisons.identical(a, b)),
+        operator.delitem: lambda owner, key: subscripts.set_item(owner, key, MISSING),
+        pow: _pow,
         divmod: lambda a, b: (
             expressions.binary("floordiv", a, b),
             expressions.binary("mod", a, b),
@@ -171,7 +216,7 @@ def by_function() -> dict[Any, Callable[..., Any]]:
         **_operators(),
         **iterable_calls.by_function(),
         **{
-            cls: _made(cls)
+            cls: standard_calls.made(cls)
             for cls in (
                 functools.partial,
                 types.MethodType,
@@ -182,20 +227,18 @@ def by_function() -> dict[Any, Callable[..., Any]]:
             )
         },
         **{function: list_methods.on_a_copy(function) for function in _REORDERING},
-        super: super,
+        dir: _dir,
         slice: slice,
         len: expressions.length,
         type: _type,
         isinstance: _test(_is_instance),
-        callable: _test(callable),
-        np.isscalar: _test(lambda value: np.isscalar(scalars.sample_of(value))),
+        callable: _test(_is_callable),
+        np.isscalar: lambda element: _test(_is_scalar)(element),
         getattr: _getattr,
         hasattr: _hasattr,
         setattr: lambda owner, name, value: attributes.store(owner, pinning.pinned(name), value),
         delattr: lambda owner, name: attributes.store(owner, pinning.pinned(name), MISSING),
         vars: _vars,
-        globals: _globals,
-        id: _id,
         hash: _hash,
         bool: lambda value=False: expressions.truth(value),
         int: _to_number(int),
@@ -205,6 +248,7 @@ def by_function() -> dict[Any, Callable[..., Any]]:
         repr: text.to_repr,
         format: text.formatted,
         vars(collections)["_count_elements"]: iterable_calls.prelude_call(prelude.count_elements),
-        copy.copy: branches.on_each_option(copies.shallow),
-        copy.deepcopy: branches.on_each_option(copies.deep),
+        **{f: functools.partial(_insert, f) for f in (bisect.insort_left, bisect.insort_right)},
+        copy.copy: lambda x: branches.on_each_option(copies.shallow)(x),
+        copy.deepcopy: lambda x, memo=None: branches.on_each_option(copies.deep)(x, memo),
     }

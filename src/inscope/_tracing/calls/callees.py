@@ -12,16 +12,24 @@ from inscope._context import current
 from inscope._rewrite import patterns
 from inscope._state import origins
 from inscope._state.origins import Origin
-from inscope._tracing.calls import construction, native_methods, nested, policy
+from inscope._tracing.calls import (
+    construction,
+    listed,
+    native_methods,
+    nested,
+    policy,
+    standard_calls,
+)
 from inscope._tracing.core import ops, prelude, refusals, switch
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.objects import attributes, managers
 from inscope._tracing.regions import branches
 from inscope._values import choices
-from inscope._values.standins import Choice, is_stand_in
+from inscope._values.standins import Choice, Deferred, is_stand_in
 
 _OUR_MODULES = (prelude.__name__, patterns.__name__)
 _BOUND_NATIVE = (types.BuiltinMethodType, types.MethodWrapperType)
+_NO_RECEIVER = (types.ModuleType, type(None))
 _UNBOUND_NATIVE = (types.MethodDescriptorType, types.WrapperDescriptorType)
 
 
@@ -50,13 +58,17 @@ def callee(function: Any) -> Callable[..., Any]:
         return functools.partial(nested.call, function)
     if cls in _UNBOUND_NATIVE:
         return branches.on_each_option(native_methods.unbound(function))
-    if cls in _BOUND_NATIVE and not isinstance(function.__self__, (types.ModuleType, type(None))):
+    if issubclass(cls, _BOUND_NATIVE) and not issubclass(type(function.__self__), _NO_RECEIVER):
         return native_methods.bound(function)
+    if cls is Deferred and function.kind is None:
+        function.concrete()
     if not callable(function) or is_stand_in(function):
         raise TypeError(f"{cls.__name__!r} object is not callable")
-    if origins.origin_of(function) is Origin.USER and (
-        method := attributes.special(function, "__call__")
-    ):
+    if (handler := standard_calls.of_instance(function)) is not None:
+        return handler
+    is_librarys = origins.origin_of(function) in (Origin.LIBRARY, Origin.OURS)
+    is_unlisted = listed.rule_of(function) is listed.Rule.REFUSED
+    if is_unlisted and not is_librarys and (method := attributes.special(function, "__call__")):
         return callee(method)
     return policy.handler(function)
 

@@ -148,7 +148,11 @@ def _over_iterators(function: Any, *positions: int) -> Callable[..., Any]:
             iterables.iterate(arg) if not positions or index in positions else pinning.pinned(arg)
             for index, arg in enumerate(args)
         ]
-        return current().made(function(*given, **kwargs))
+        if "iterable" in kwargs:
+            kwargs["iterable"] = iterables.iterate(kwargs["iterable"])
+        if "data" in kwargs or "selectors" in kwargs:
+            refusals.refuse_call(function)
+        return current().made(refusals.as_python(function, *given, **kwargs))
 
     return make
 
@@ -161,20 +165,37 @@ def _islice(iterable: Any, *bounds: Any) -> Any:
     return _over_iterators(itertools.islice, 0)(iterable, *bounds)
 
 
+def _tee(iterable: Any, n: Any = 2, /) -> Any:
+    copies = refusals.as_python(itertools.tee, iterables.iterate(iterable), pinning.pinned(n))
+    return tuple(map(current().made, copies))
+
+
+def _repeat(object: Any, times: Any = MISSING) -> Any:
+    counts = () if times is MISSING else (pinning.pinned(times),)
+    return current().made(refusals.as_python(itertools.repeat, object, *counts))
+
+
 def prelude_call(function: Any) -> Callable[..., Any]:
-    return functools.partial(ops.call, function)
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return ops.callee(function)(*args, **kwargs)
+
+    return call
 
 
 def by_function() -> dict[Any, Callable[..., Any]]:
-    whole = (itertools.zip_longest, itertools.product)
-    first = (itertools.cycle, itertools.combinations, itertools.permutations)
+    whole = (itertools.zip_longest, itertools.product, itertools.compress)
+    first = (
+        *(itertools.cycle, itertools.permutations),
+        *(itertools.combinations, itertools.combinations_with_replacement),
+    )
     return {
         **{function: _over_iterators(function) for function in whole},
         **{function: _over_iterators(function, 0) for function in first},
-        itertools.repeat: lambda item, *n: current().made(
-            itertools.repeat(item, *pinning.pinned(n))
-        ),
+        itertools.repeat: _repeat,
         itertools.count: _count,
+        itertools.tee: _tee,
+        itertools.filterfalse: prelude_call(prelude.filtered_out),
         itertools.islice: _islice,
         itertools.chain: prelude_call(prelude.chained),
         itertools.pairwise: prelude_call(prelude.pairwise),
@@ -196,8 +217,8 @@ def by_function() -> dict[Any, Callable[..., Any]]:
         any: prelude_call(prelude.any_of),
         all: prelude_call(prelude.all_of),
         sorted: sorting.sort,
-        heapq.nsmallest: lambda n, items, key=None: sorting.sort(items, key=key)[: max(n, 0)],
-        heapq.nlargest: lambda n, items, key=None: sorting.sort(items, key=key, reverse=True)[
+        heapq.nsmallest: lambda n, iterable, key=None: sorting.sort(iterable, key=key)[: max(n, 0)],
+        heapq.nlargest: lambda n, iterable, key=None: sorting.sort(iterable, key=key, reverse=True)[
             : max(n, 0)
         ],
         functools.reduce: _reduce,

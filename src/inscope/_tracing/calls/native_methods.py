@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import collections
+import contextvars
 import functools
 import io
 import itertools
 import sys
 import types
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -15,10 +17,10 @@ import numpy as np
 
 from inscope._context import MISSING, PLAIN, current
 from inscope._state import origins
-from inscope._tracing.calls import construction, policy
-from inscope._tracing.containers import arrays, list_methods, mappings, sequences
+from inscope._tracing.calls import construction, policy, standard_calls
+from inscope._tracing.containers import arrays, list_methods, mappings, sequences, views
 from inscope._tracing.core import ops, prelude, refusals
-from inscope._tracing.host import effects, pure, text
+from inscope._tracing.host import context_variables, effects, locks, pure, text
 from inscope._tracing.iteration import consumers, iterators
 from inscope._tracing.objects import attributes, comparisons
 from inscope._tracing.reads import access
@@ -30,6 +32,20 @@ _OF_OBJECT: dict[str, Callable[..., Any]] = {
     "__delattr__": lambda owner, name: attributes.store_plainly(owner, str(name), MISSING),
     "__eq__": lambda left, right: comparisons.identical(left, right) or NotImplemented,
     "__init__": object.__init__,
+}
+_UNCHANGING = {*PLAIN, object, tuple, frozenset, slice, *views.VIEWS}
+"""The classes whose methods change nothing."""
+_DESCRIPTORS = (
+    *(types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType),
+    *(types.MemberDescriptorType, types.GetSetDescriptorType),
+    *(property, staticmethod, classmethod),
+)
+_OF_DESCRIPTOR: dict[str, Callable[..., Any]] = {
+    "__get__": lambda found, owner, cls=None: attributes.bind(
+        found, owner, cls or type(owner), getattr(found, "__name__", "")
+    ),
+    "__set__": lambda found, owner, value: attributes.store_through(found, owner, "", value),
+    "__delete__": lambda found, owner: attributes.store_through(found, owner, "", MISSING),
 }
 _IN_PRELUDE = {
     (dict, "update"): "dict_update",
@@ -46,21 +62,34 @@ _IN_PRELUDE = {
 
 def bound(method: Any) -> Callable[..., Any]:
     owner, name = method.__self__, method.__name__
-    if isinstance(owner, type) and name == "__new__":
+    if issubclass(type(owner), type) and name == "__new__":
         return functools.partial(construction.allocate, owner)
-    if isinstance(owner, type) and name == "fromkeys":
+    if issubclass(type(owner), type) and name == "fromkeys":
         return functools.partial(ops.callee(prelude.dict_from_keys), owner)
     if owner is itertools.chain and name == "from_iterable":
         return ops.callee(prelude.flattened)
     found = (vars(base).get(name) for base in type(owner).__mro__)
-    native = (d for d in found if hasattr(d, "__objclass__") and hasattr(d, "__get__"))
-    descriptor = next((d for d in native if callable(d) and d.__get__(owner) == method), None)
+    descriptor = next((d for d in found if _binds(d, owner, method)), None)
     if descriptor is None:
-        return policy.handler(method)
+        is_class = issubclass(type(owner), type)
+        return policy.handler(method, _unwrapped(origins.lookup(owner, name)) if is_class else None)
     return functools.partial(unbound(descriptor), owner)
 
 
+def _binds(descriptor: Any, owner: Any, method: Any) -> bool:
+    is_method = type(descriptor) in (types.MethodDescriptorType, types.WrapperDescriptorType)
+    return is_method and descriptor.__get__(owner, type(owner)) == method
+
+
+def _unwrapped(member: Any) -> Any:
+    return member.__func__ if type(member) is staticmethod else member
+
+
 def unbound(descriptor: Any) -> Callable[..., Any]:
+    return policy.checked(_handler(descriptor))
+
+
+def _handler(descriptor: Any) -> Callable[..., Any]:
     base, name = descriptor.__objclass__, descriptor.__name__
     family = (
         dict if issubclass(base, dict) else list if base in (tuple, collections.deque) else base
@@ -89,23 +118,31 @@ def _of_other_class(descriptor: Any, base: type, name: str) -> Callable[..., Any
         return list_methods.METHODS[name]
     if name == "__next__" or (base is types.GeneratorType and name in ("send", "throw", "close")):
         return functools.partial(iterators.resume, descriptor)
+    if base is contextvars.ContextVar and name in context_variables.METHODS:
+        return context_variables.METHODS[name]
+    if base in locks.CLASSES:
+        return locks.method(descriptor)
+    if name in _OF_DESCRIPTOR and base in _DESCRIPTORS:
+        return _OF_DESCRIPTOR[name]
+    if base is weakref.ref and name == "__call__":
+        return standard_calls.referent_of
     if name == "__init__" and issubclass(base, (BaseException, types.SimpleNamespace)):
-        return descriptor  # type: ignore[no-any-return]
+        return functools.partial(refusals.as_python, descriptor)
     if issubclass(base, BaseException) or base in (
         types.FunctionType,
         property,
         types.MappingProxyType,
     ):
-        return descriptor  # type: ignore[no-any-return]
+        return functools.partial(refusals.as_python, descriptor)
     if base in (str, bytes) and name == "join":
         return _join
     if base is np.ndarray and name in arrays.CHANGING_METHODS:
         return lambda array, *a, **k: arrays.change(array, functools.partial(descriptor, **k), *a)
     if issubclass(base, io.IOBase) or base.__module__ == "_io":
         return functools.partial(_on_stream, descriptor)
-    if name in ("tofile", "dump") or issubclass(base, (dict, bytearray)):
-        return functools.partial(refusals.refuse_call, descriptor)
-    if base in PLAIN or origins.module_of(base) == "builtins":
+    if base is type and name in ("mro", "__instancecheck__", "__subclasscheck__"):
+        return functools.partial(pure.inspect_now, descriptor)
+    if base in _UNCHANGING:
         return functools.partial(pure.call, descriptor)
     return policy.handler(descriptor)
 

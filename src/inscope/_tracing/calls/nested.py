@@ -28,7 +28,10 @@ made_calls: TraceLocal[list[tuple[Any, tuple[Any, ...], Any]]] = TraceLocal(list
 
 def is_managed(target: Any, instance: Any = None) -> bool:
     """Whether a function is the user's, or is a library's wrapper around the user's code."""
-    return _reaches_users_code(target, 4) or (instance is not None and _is_users(instance))
+    is_users_class = issubclass(type(target), type) and origins.origin_of(target) is Origin.USER
+    if is_users_class or (instance is not None and _is_users(instance)):
+        return True
+    return _reaches_users_code(target, {})
 
 
 def _is_users(value: Any) -> bool:
@@ -39,7 +42,10 @@ def _is_users(value: Any) -> bool:
     )
 
 
-def _reaches_users_code(value: Any, depth: int) -> bool:
+def _reaches_users_code(value: Any, seen: dict[int, Any]) -> bool:
+    if id(value) in seen:
+        return False
+    seen[id(value)] = value
     if functions.is_compiled(value):
         value, instance = functions.target_of(value)
         if instance is not None and _is_users(instance()):
@@ -55,11 +61,11 @@ def _reaches_users_code(value: Any, depth: int) -> bool:
         inner = [value.__func__, value.__self__]
     elif type(value) is functools.partial:
         inner = [value.func]
-    elif hasattr(type(value), "cache_info") or (not isinstance(value, type) and callable(value)):
+    elif callable(value) and not issubclass(type(value), type):
         return _is_users(value) or hasattr(type(value), "cache_info")
     else:
-        return isinstance(value, type) and depth == 4 and origins.origin_of(value) is Origin.USER
-    return depth > 0 and any(_reaches_users_code(part, depth - 1) for part in inner)
+        return False
+    return any(_reaches_users_code(part, seen) for part in inner)
 
 
 def call_method(function: Any, owner: Any, /, *args: Any, **kwargs: Any) -> Any:

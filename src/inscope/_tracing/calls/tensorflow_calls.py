@@ -11,13 +11,15 @@ from typing import Any
 
 import tensorflow as tf
 
+from inscope._compat import functions
 from inscope._compat.execution import EagerTensor
-from inscope._compat.shapes import SIZE_READERS
 from inscope._context import current, refuse
 from inscope._state import origins
 from inscope._tracing.calls import tapes
+from inscope._tracing.calls.catalogue import Catalogue, unpatched
 from inscope._tracing.containers import pinning, sequences, stacks
-from inscope._tracing.core import ops, prelude
+from inscope._tracing.core import ops, prelude, refusals
+from inscope._tracing.host import text
 from inscope._tracing.libraries import callbacks, crossing, random_ops
 from inscope._tracing.objects import shape_methods
 from inscope._tracing.reads import lifting, tensor_inputs
@@ -26,41 +28,51 @@ from inscope._values import choices, parts, tensor_values
 from inscope._values.runs import has_markers
 from inscope._values.standins import Choice
 
-_NEED_THE_HOST = {
-    *("get_weights", "set_weights", "save", "save_weights", "load_weights", "load_model"),
-    *("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch"),
-    *("set_random_seed", "convert_to_numpy", "as_numpy_iterator"),
-}
 _FILE_MODULES = ("tensorflow.python.lib.io.", "tensorflow.python.platform.gfile")
 
 
 def handler(function: Any) -> Callable[..., Any] | None:
-    """Handlers go by name, since each of the two Kerases and the NumPy API has its own twin."""
-    if type(function) is not types.FunctionType and not isinstance(function, type):
+    if type(function) is not types.FunctionType and not issubclass(type(function), type):
         return None
-    module = function.__module__ or ""
-    if origins.module_origin(module) is not origins.Origin.LIBRARY or origins.is_trusted(function):
+    stock = unpatched(function)
+    if origins.origin_of(stock) is not origins.Origin.LIBRARY or origins.is_trusted(function):
         return None
-    name = function.__name__
-    if name in _NEED_THE_HOST or module.startswith(_FILE_MODULES):
-        return functools.partial(_refuse, name)
     if function is tf.TensorShape:
         return shape_methods.construct
-    found = shape_methods.as_tuple if (module, name) in SIZE_READERS else _BY_NAME.get(name)
+    is_of_files = str(function.__module__).startswith(_FILE_MODULES)
+    found = _refuse if is_of_files else _handlers.find(stock)
     return functools.partial(found, function) if found else None
 
 
-def _refuse(name: str, *_: Any, **__: Any) -> None:
+def _refuse(function: Any, /, *_: Any, **__: Any) -> None:
+    name = function.__name__
     refuse("eager-only", f"`{name}` needs real values, or has an effect outside the graph.")
+
+
+def _refuse_predicting(function: Any, /, *_: Any, **__: Any) -> None:
+    reason = f"`{function.__name__}` gives NumPy arrays, which need real values."
+    refuse("eager-only", reason, remedy="Call the model itself, as `model(x)`.")
+
+
+def _asserting(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """An op's message is fixed when the graph is built, and so cannot show a tensor's value."""
+    named = {name: text.sketch(value) for name, value in kwargs.items()}
+    return crossing.call(function, *map(text.sketch, args), **named)
+
+
+def _converted_when_called(function: Any, /, entity: Any, *args: Any, **kwargs: Any) -> Any:
+    """`tf.autograph.to_graph`. The result asks AutoGraph on each call, and a trace steps in."""
+    if args or kwargs or type(entity) is not types.FunctionType:
+        return crossing.call(function, entity, *args, **kwargs)
+    current().paths.pin_identity(entity)
+    return functions.with_autograph(entity)
 
 
 def _on_runs(compute: Callable[..., Any] | None) -> Callable[..., Any]:
     def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if "." in function.__qualname__:
-            return crossing.call(function, *args, **kwargs)
-        given = inspect.signature(function).bind(*args, **kwargs)
+        given = refusals.as_python(inspect.signature(function).bind, *args, **kwargs)
         name = next((n for n in ("sp_inputs", *given.arguments) if n in given.arguments), None)
-        listed = choices.narrow(given.arguments.get(name))  # type: ignore[arg-type]
+        listed = choices.narrow(given.arguments.get(name))
         if type(listed) is Choice:
             return branches.split(listed, lambda _: call(function, *args, **kwargs))
         entries = stacks.runs_in(listed)
@@ -134,28 +146,69 @@ def _static_value(function: Any, /, tensor: Any, *args: Any, **kwargs: Any) -> A
     return lifting.lift(tensor_inputs.value_of(node))
 
 
-_BY_NAME: dict[str, Callable[..., Any]] = {
-    "stack": _on_runs(lambda entries, axis: stacks.stack(entries, None, axis)),
-    "concat": _on_runs(stacks.concat),
-    "sparse_concat_v2": _on_runs(stacks.concat),
-    "concatenate": _on_runs(stacks.concat),
-    **dict.fromkeys(("vstack", "hstack", "string_join"), _on_runs(None)),
-    "add_n": _on_runs(lambda entries, _: stacks.add_n(entries)),
-    "accumulate_n": _on_runs(lambda entries, _: stacks.add_n(entries)),
-    "map_structure": _map_structure,
-    "flatten": _flatten,
-    "set_seed": random_ops.set_seed,
-    "get_global_generator": random_ops.get_global_generator,
-    "set_loop_options": bounds.set_loop_options,
-    "constant_value": _static_value,
-    "gradients_v2": tapes.symbolic_gradients,
-    "gradients": tapes.symbolic_gradients,
-    "watch": tapes.watch,
-    **dict.fromkeys(("global_norm", "clip_by_global_norm"), tapes.global_norm),
-    **dict.fromkeys(("apply", "apply_gradients", "get_unscaled_gradients"), tapes.taking_gradients),
-    **dict.fromkeys(("stop_recording", "reset"), tapes.interrupt),
-    **dict.fromkeys(("gradient", "jacobian", "batch_jacobian"), tapes.differentiate),
-    **dict.fromkeys(
-        ("eager_py_func", "numpy_function", "py_func", "from_generator"), callbacks.call
+_COMPARISONS = "equal greater greater_equal less less_equal near none_equal"
+_PROPERTIES = "all_finite negative non_negative non_positive positive rank rank_at_least shapes"
+_ASSERTIONS = " ".join(f"debugging.assert_{n}" for n in f"{_COMPARISONS} {_PROPERTIES}".split())
+_OPTIMIZERS = "Optimizer legacy.Optimizer LossScaleOptimizer"
+_TAKING_GRADIENTS = " ".join(
+    f"{cls}.{name}"
+    for cls in (
+        *(f"optimizers.{n}" for n in _OPTIMIZERS.split()),
+        "mixed_precision.LossScaleOptimizer",
+    )
+    for name in ("apply", "apply_gradients", "get_unscaled_gradients")
+)
+_PREDICTING = "Model.predict Model.predict_on_batch"
+_ON_THE_HOST = """
+    Model.evaluate Model.fit Model.get_weights Model.load_weights
+    Model.save Model.save_weights Model.set_weights Model.test_on_batch
+    Model.train_on_batch optimizers.Optimizer.set_weights optimizers.legacy.Optimizer.get_weights
+    optimizers.legacy.Optimizer.set_weights models.load_model models.save_model
+    utils.set_random_seed ops.convert_to_numpy
+    backend.batch_get_value backend.batch_set_value backend.eval backend.set_value
+"""
+
+
+def _in(tensorflow: str, keras: str = "", **others: str) -> dict[str, str]:
+    return {"tensorflow": tensorflow, "keras": keras, "tf_keras": keras, **others}
+
+
+TABLE: dict[Callable[..., Any], dict[str, str]] = {
+    _refuse: _in(
+        "saved_model.save train.Checkpoint.save train.CheckpointManager.save data.Dataset.save"
+        " data.experimental.save data.Dataset.as_numpy_iterator compat.v1.set_random_seed",
+        _ON_THE_HOST,
     ),
+    _refuse_predicting: _in("", _PREDICTING),
+    _on_runs(lambda entries, axis: stacks.stack(entries, None, axis)): _in(
+        "stack ragged.stack experimental.numpy.stack", "backend.stack ops.stack"
+    ),
+    _on_runs(stacks.concat): _in(
+        "concat sparse.concat experimental.numpy.concatenate",
+        "backend.concatenate layers.concatenate ops.concatenate",
+    ),
+    _on_runs(None): _in(
+        "strings.join experimental.numpy.hstack experimental.numpy.vstack", "ops.hstack ops.vstack"
+    ),
+    _on_runs(lambda entries, _: stacks.add_n(entries)): _in("add_n math.accumulate_n"),
+    _map_structure: _in("nest.map_structure", "tree.map_structure", tree="map_structure"),
+    _flatten: _in("nest.flatten", "tree.flatten", tree="flatten"),
+    _static_value: _in("get_static_value"),
+    _asserting: _in(f"{_ASSERTIONS} debugging.check_numerics"),
+    _converted_when_called: _in("autograph.to_graph"),
+    shape_methods.as_tuple: _in("", "ops.shape backend.int_shape"),
+    random_ops.set_seed: _in("random.set_seed"),
+    random_ops.get_global_generator: _in("random.get_global_generator"),
+    bounds.set_loop_options: _in("autograph.experimental.set_loop_options"),
+    tapes.symbolic_gradients: _in("gradients compat.v1.gradients", "backend.gradients"),
+    tapes.global_norm: _in("linalg.global_norm clip_by_global_norm"),
+    tapes.taking_gradients: _in("", _TAKING_GRADIENTS),
+    tapes.watch: _in("GradientTape.watch"),
+    tapes.interrupt: _in("GradientTape.stop_recording GradientTape.reset"),
+    tapes.differentiate: _in(
+        "GradientTape.gradient GradientTape.jacobian GradientTape.batch_jacobian"
+    ),
+    callbacks.call: _in("py_function numpy_function compat.v1.py_func data.Dataset.from_generator"),
 }
+"""Each handler takes the function, and then its arguments."""
+_handlers = Catalogue(TABLE, origins.Origin.LIBRARY)

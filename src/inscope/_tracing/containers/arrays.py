@@ -79,5 +79,7 @@ def gather(array: Any, index: Any) -> Any:
     if (array.example if type(array) is HostValue else array).dtype.kind not in "biufc":
         refuse("host-read", "A tensor picks from an array whose items a graph would change.")
     table = ops.call_library(tf.convert_to_tensor, array)
+    if parts.is_symbolic(index) and index.shape.rank != 0:
+        refuse("host-read", "A NumPy array is indexed by a tensor of several indices.")
     position = indexing.position(indexing.as_index(index), table.shape[0])
     return tensor_values.numpy_of(tf.gather(table, position))

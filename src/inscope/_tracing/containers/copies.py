@@ -25,6 +25,8 @@ _CUSTOM_STATE = ("__getstate__", "__setstate__", "__reduce__", "__reduce_ex__")
 
 def _rebuilt(value: Any, child: Callable[[Any], Any], memo: dict[int, Any]) -> Any:
     """An object like `value` that holds `child(x)` for each `x` in it; None if there is no way."""
+    if issubclass(type(value), tuple) and hasattr(type(value), "n_fields"):
+        return value  # One that C code made, such as `sys.version_info`.
     if issubclass(type(value), tuple) or type(value) is tracking.TupleWrapper:
         cls = tuple if type(value) is tracking.TupleWrapper else type(value)
         return tuple.__new__(cls, map(child, sequences.entries(value)))

@@ -12,7 +12,7 @@ from inscope._context import MISSING, PLAIN, current
 from inscope._state import containers
 from inscope._state.journal import keys_of
 from inscope._state.slots import Item
-from inscope._tracing.containers import changing_keys, key_order, list_methods, views
+from inscope._tracing.containers import changing_keys, key_order, list_methods, new_keys, views
 from inscope._tracing.core import ops, refusals
 from inscope._tracing.reads import access, lifting
 from inscope._tracing.regions import branches, carrying
@@ -53,7 +53,11 @@ def find(mapping: Any, key: Any) -> Any:
         return _find_at_run_time(mapping, key)
     if type(key) is HostValue and changing_keys.is_untouched(mapping):
         return access.read(Item(mapping, key.example), key.node)
-    return choices.narrow(access.read(Item(mapping, as_key(key))))
+    slot = Item(mapping, as_key(key))
+    if new_keys.is_of_this_call(slot.key):
+        new_keys.guard_absent(mapping, slot.key)
+        return choices.narrow(slot.get())
+    return choices.narrow(access.read(slot))
 
 
 def peek(mapping: Any, key: Any) -> Any:

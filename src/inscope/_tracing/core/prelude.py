@@ -194,6 +194,10 @@ def attribute_getter(*paths: str) -> Function:
     return get
 
 
+def method_caller(name: str, /, *args: Any, **kwargs: Any) -> Function:
+    return lambda owner: getattr(owner, name)(*args, **kwargs)
+
+
 def as_tensors(items: Any, dtype: Any) -> list[Any]:
     return [tf.convert_to_tensor(item, dtype) for item in items]
 
@@ -205,6 +209,12 @@ def columns(rows: Any) -> list[Any]:
 def filtered(function: Function | None, iterable: Any) -> Iterator[Any]:
     for item in iterable:
         if item if function is None else function(item):
+            yield item
+
+
+def filtered_out(function: Function | None, iterable: Any) -> Iterator[Any]:
+    for item in iterable:
+        if not (item if function is None else function(item)):
             yield item
 
 

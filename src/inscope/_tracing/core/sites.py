@@ -107,11 +107,11 @@ def _is_own(frame: types.FrameType) -> bool:
 
 def _is_own_file(filename: str) -> bool:
     """Whether a file can be shown, and is no part of an installed package."""
-    return not _is_installed(filename) and bool(linecache.getlines(filename))
+    return not is_installed(filename) and bool(linecache.getlines(filename))
 
 
 @functools.cache
-def _is_installed(filename: str) -> bool:
+def is_installed(filename: str) -> bool:
     """An installer leaves its records in the folder on `sys.path` that it has filled."""
     path = pathlib.Path(filename).absolute()
     roots = {pathlib.Path(entry).absolute() for entry in sys.path}.intersection(path.parents)

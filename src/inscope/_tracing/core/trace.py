@@ -48,8 +48,6 @@ class Memory:
     """Whether two paths to one tensor give one input, which a tape inside can tell."""
     changed: set[str] = dataclasses.field(default_factory=set)
     """The attributes that library code changed in the last trace."""
-    bookkeeping: set[str] = dataclasses.field(default_factory=set)
-    """The attributes that library code changes on every call, and that are not guarded."""
     feeds_arrays: bool = False
     """Whether an array is an input from the first trace on, before it is seen to change."""
     adapt_callee: Callable[[Any], Any] | None = None

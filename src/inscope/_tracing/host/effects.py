@@ -16,7 +16,7 @@ from inscope._context import TraceLocal, current, refuse
 from inscope._state.slots import Item
 from inscope._tracing.containers import copies, list_methods, pinning
 from inscope._tracing.core import sites
-from inscope._tracing.host import text, warning_filters
+from inscope._tracing.host import text, variable_text, warning_filters
 from inscope._values import parts
 from inscope.errors import Site
 
@@ -38,8 +38,9 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> None:
 
 def record(function: Any, receiver: tuple[Any, ...], args: Any, kwargs: dict[str, Any]) -> None:
     trace = current()
-    named = tuple((k, v if k == "file" else copies.frozen(v)) for k, v in kwargs.items())
-    args = (*receiver, *copies.frozen(tuple(args)))
+    with variable_text.is_wanted.holding(True):
+        named = tuple((k, v if k == "file" else copies.frozen(v)) for k, v in kwargs.items())
+        args = (*receiver, *copies.frozen(tuple(args)))
     site = trace.site()
     if trace.is_guest:
         # No entry will replay it, so it happens now, as under `tf.function`.

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import math
-from collections.abc import Callable, Iterator
+import operator
+import re
+import types
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from inscope._context import PLAIN, current, refuse
-from inscope._state import containers
-from inscope._tracing.containers import copies, pinning, stacks
-from inscope._tracing.libraries import crossing
-from inscope._tracing.reads import lifting
+from inscope._state import origins
+from inscope._tracing.containers import arrays, copies, pinning, stacks
+from inscope._tracing.core import refusals
+from inscope._tracing.host import modes, read_only
+from inscope._tracing.libraries import crossing, lending
 from inscope._tracing.regions import branches
 from inscope._values import arithmetic, parts, scalars, tensor_values
-from inscope._values.standins import Choice, Deferred, Dynamic, HostValue
+from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, is_stand_in
 
 _AS_ARRAY = (np.array, np.asarray)
 
@@ -36,10 +42,6 @@ def call_giving(kind: type | None, function: Any, args: Any, kwargs: dict[str, A
                     kind, function, (*args[:i], o, *args[i + 1 :]), kwargs
                 ),  # type: ignore[misc]
             )
-    if kwargs.get("out") is not None or (
-        isinstance(function, np.ufunc) and len(args) > function.nin
-    ):
-        refuse("unknown-call", "A NumPy function writes into an array through `out`.")
     is_unary = kind is not str and len(args) == 1 and not kwargs
     if is_unary and (result := _in_graph(function, args[0])) is not None:
         return result
@@ -49,21 +51,133 @@ def call_giving(kind: type | None, function: Any, args: Any, kwargs: dict[str, A
         and (result := arithmetic.apply_to_several(function, args)) is not None
     ):
         return result
-    args, kwargs = copies.frozen(args), copies.frozen(kwargs)
+    result = _call_when_known(kind, function, copies.frozen(args), copies.frozen(kwargs))
+    given = [each for each in (*args, *kwargs.values()) if type(each) is HostValue]
+    return _with_aliases(result, given) if any(map(arrays.is_array, given)) else result
+
+
+def _call_when_known(kind: type | None, function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     leaves = list(copies.leaves((args, kwargs)))
-    if any(parts.belongs_to_graph(leaf) and type(leaf) is not HostValue for leaf in leaves):
-        return Deferred(function, kind, args, tuple(kwargs.items()))
     hosts = [leaf for leaf in leaves if type(leaf) is HostValue]
-    if hosts and len(hosts) == len(scalars.hosts_in([*args, *kwargs.values()])):
-        return crossing.absorb(scalars.host_call(function, *args, **kwargs))
-    if hosts and kind is str:
-        return Deferred(function, kind, args, tuple(kwargs.items()))
-    return _made(crossing.run(function, *pinning.pinned(args), **pinning.pinned(kwargs)))
+    calls_back = any(map(_calls_back, (*args, *kwargs.values())))
+    must_run_now = kind is not str and (calls_back or modes.is_altered())
+    if any(parts.belongs_to_graph(leaf) and type(leaf) is not HostValue for leaf in leaves):
+        if must_run_now:
+            refuse("host-read", "A tensor's value is needed by a call that cannot be put off.")
+        return _deferred(kind, function, args, kwargs)
+    if must_run_now or not hosts:
+        return run_now(function, args, kwargs)
+    if len(hosts) == len(scalars.hosts_in([*args, *kwargs.values()])):
+        return _in_entry(function, args, kwargs)
+    return (
+        _deferred(kind, function, args, kwargs) if kind is str else run_now(function, args, kwargs)
+    )
 
 
-def _made(result: Any) -> Any:
-    is_new = isinstance(result, (np.ndarray, Iterator)) or type(result).__module__ == "re"
+def _calls_back(value: Any) -> bool:
+    """The user's function may have effects, which only a trace of it records."""
+    return origins.is_users_callable(value) or type(value) is np.vectorize
+
+
+def _deferred(kind: type | None, function: Any, args: Any, kwargs: dict[str, Any]) -> Deferred:
+    if _is_told_to_write(function, args, kwargs):
+        refuse("unknown-call", "A NumPy function writes a tensor's value into an array.")
+    args, kwargs = read_only.with_arrays((args, kwargs), np.ndarray.copy)
+    return Deferred(function, kind, args, tuple(kwargs.items()))
+
+
+def _is_told_to_write(function: Any, args: Any, kwargs: dict[str, Any]) -> bool:
+    """A call that is put off cannot be tried on read-only arrays, so its arguments must tell."""
+    if type(function) is np.ufunc:
+        return len(args) > function.nin or kwargs.get("out") is not None
+    named = dict(zip(_parameters(function), args, strict=False)) | kwargs
+    is_in_place = function is np.nan_to_num and named.get("copy") is False
+    return is_in_place or named.get("out") is not None or named.get("overwrite_input") is True
+
+
+def _parameters(function: Any) -> list[str]:
+    if function is np.dot or function is np.concatenate:
+        return ["", "", "out"]  # Older NumPy gives these no signature.
+    try:
+        return list(inspect.signature(function).parameters)
+    except (TypeError, ValueError):
+        return []
+
+
+def _in_entry(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Makes the call a node. One that raises or writes is run now, on this call's values."""
+    try:
+        example = read_only.run(function, _examples(args), _examples(kwargs), lambda _: False)
+    except Exception:
+        return run_now(function, args, kwargs)
+    if read_only.overlaps_any(read_only.arrays_in(example), read_only.arrays_in((args, kwargs))):
+        return run_now(function, args, kwargs)
+    return crossing.absorb(scalars.host_call(function, *args, **kwargs))
+
+
+def _examples(value: Any) -> Any:
+    if type(value) is HostValue:
+        return value.example
+    if type(value) is slice:
+        return slice(*_examples((value.start, value.stop, value.step)))
+    if type(value) is dict:
+        return {key: _examples(item) for key, item in value.items()}
+    return type(value)(map(_examples, value)) if type(value) in (tuple, list) else value
+
+
+def _with_aliases(result: Any, hosts: list[HostValue]) -> Any:
+    """`np.asarray(a)` is `a`, so a change to either must show in both."""
+    if type(result) in (tuple, list):
+        items = [_with_aliases(item, hosts) for item in result]
+        return (
+            result if all(map(operator.is_, items, result)) else current().made(type(result)(items))
+        )
+    same = next((h for h in hosts if h.example is _examples(result) and arrays.is_array(h)), None)
+    if same is not None and type(result) is HostValue:
+        current().paths.guard("{0} is {1}", result.node, same.node, label=same.node.label)
+    return result if same is None else same
+
+
+def run_now(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Calls a function on this call's own values. It may change the region's own arrays."""
+    args, kwargs = pinning.pinned((args, kwargs))
+    args = tuple(map(_rewritten, args))
+    kwargs = {name: _rewritten(value) for name, value in kwargs.items()}
+    try:
+        result = read_only.run(function, args, kwargs, read_only.is_own)
+    except read_only.Writes:
+        refuse("unknown-call", "A function writes into an array that is not the region's own.")
+    others = [a for a in read_only.arrays_in((args, kwargs)) if not read_only.is_own(a)]
+    for array in read_only.arrays_in(result):
+        if not read_only.overlaps_any([array], others):
+            current().made(array)
+    if type(result) is np.ndarray:
+        return result
+    is_new = issubclass(type(result), (Iterator, re.Match))
     return current().made(result) if is_new else crossing.absorb(result)
+
+
+def _rewritten(value: Any) -> Any:
+    return lending.Export()(value) if origins.is_users_callable(value) else value
+
+
+def inspect_now(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Describes the objects themselves, to which the trace is then tied."""
+    trace = current()
+    args, kwargs = pinning.pinned_shallowly(args), pinning.pinned_shallowly(kwargs)
+    for value in (*args, *kwargs.values()):
+        if is_stand_in(value):
+            value.concrete()
+        for part in (value.__func__,) if type(value) is types.MethodType else (value,):
+            trace.paths.pin_identity(part)
+    return crossing.absorb(crossing.run(function, *args, **kwargs))
+
+
+def fill(function: Any, /, array: Any, *args: Any, **kwargs: Any) -> None:
+    if not arrays.is_array(array):
+        refusals.refuse_call(function)
+    named = pinning.pinned(copies.host_arguments([kwargs])[0])
+    arrays.change(array, functools.partial(function, **named), *args)
 
 
 def _in_graph(function: Any, value: Any) -> Any:
@@ -83,25 +197,3 @@ def _in_graph(function: Any, value: Any) -> Any:
     if type(value) is Dynamic:
         return arithmetic.apply(function, value)
     return stacks.reduce_numbers(function, value)
-
-
-def read(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """A call that the entry makes on each run. Its result is old state like any other."""
-    trace = current()
-    args, kwargs = pinning.pinned(copies.host_arguments(args)), pinning.pinned(kwargs)
-    if any(containers.is_container(arg) for arg in args) or parts.holds_graph_values(kwargs):
-        refuse("unknown-call", "A cached function is called with a value that may change.")
-    operands = [trace.paths.find(arg) or arg for arg in args]
-    with trace.outside():
-        node = trace.paths.call(
-            _apply, function, tuple(kwargs.items()), *operands, label=_label(function)
-        )
-    return lifting.lift(node)
-
-
-def _apply(function: Any, named: Any, *args: Any) -> Any:
-    return function(*args, **dict(named))
-
-
-def _label(function: Any) -> str:
-    return f"{getattr(function, '__name__', 'a call')}(...)"

@@ -5,22 +5,22 @@ from __future__ import annotations
 import builtins
 from typing import Any
 
-from inscope._context import PLAIN, refuse, speaks_for_program
+from inscope._context import PLAIN, speaks_for_program
 from inscope._state import origins
 from inscope._tracing.core import ops
-from inscope._tracing.host import pure
+from inscope._tracing.host import pure, variable_text
 from inscope._tracing.libraries import rewriting
 from inscope._tracing.regions import branches
 from inscope._values import choices, parts
-from inscope._values.standins import Choice, Dynamic, is_stand_in
+from inscope._values.standins import Choice, Deferred, Dynamic, is_stand_in
+
+_UNKNOWN = "<a tensor's value>"
 
 
 def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """A pure function that gives text."""
-    for leaf in parts.leaves_of((args, kwargs)):
-        if parts.is_dense(leaf) and not parts.is_tensor(leaf):
-            refuse("host-read", "The text of a variable is made. Use the text of its value.")
-    return pure.call_giving(str, function, args, kwargs)
+    with variable_text.is_wanted.holding(True):
+        return pure.call_giving(str, function, args, kwargs)
 
 
 def _users_method(value: Any, name: str) -> Any:
@@ -83,3 +83,13 @@ def join(*pieces: Any) -> Any:
 @speaks_for_program
 def joined(separator: Any, pieces: Any) -> Any:
     return separator.join(pieces)
+
+
+def sketch(value: Any) -> Any:
+    """Text for a message that an op holds, with a mark in place of each tensor's value."""
+    if type(value) is not Deferred or value.kind is not str:
+        return value
+    if value.function is joined and type(value.args[1]) is tuple:
+        pieces = map(sketch, value.args[1])
+        return value.args[0].join(p if type(p) is str else _UNKNOWN for p in pieces)
+    return _UNKNOWN

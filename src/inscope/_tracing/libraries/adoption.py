@@ -12,13 +12,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat import graphs, keras2, tensors, tracking
-from inscope._context import MISSING, current
+from inscope._compat import graphs, host_state, keras2, tensors, tracking
+from inscope._context import MISSING, current, refuse
 from inscope._state import containers, origins, settings
 from inscope._state.origins import Origin
 from inscope._state.slots import Item, Slot
-from inscope._tracing.containers import sequences
-from inscope._tracing.libraries import code_swaps
+from inscope._tracing.libraries import changes, code_swaps
 from inscope._tracing.reads import access, lifting, old_items
 from inscope._tracing.regions import loops
 from inscope._values import parts
@@ -53,6 +52,8 @@ class _Adopted:
     owner: Any
     before: dict[str, Any]
     contents: dict[str, list[Any]]
+    snapshot: changes.Snapshot | None
+    """None for an object that the call has made."""
     mentioned: set[int] = dataclasses.field(default_factory=set)
     """The code that ran as its methods."""
 
@@ -74,6 +75,7 @@ class LibraryObjects:
         """The attributes that library code has changed."""
         self.swaps = code_swaps.Swaps()
         stack.callback(self.swaps.restore)
+        stack.push(self._undo_if_given_up)
 
     @staticmethod
     def extensions() -> list[Extension]:
@@ -103,7 +105,10 @@ class LibraryObjects:
         return any(name in extension.scratch for extension in self._installed)
 
     def is_replica_local(self, owner: Any) -> bool:
-        return isinstance(owner, threading.local) and threading.current_thread() is not self._thread
+        return (
+            issubclass(type(owner), threading.local)
+            and threading.current_thread() is not self._thread
+        )
 
     def wrap_for(self, owner: Any, name: str | None, value: Any) -> Any:
         """A container as `owner` would store it, as the attribute `name` or else as an item."""
@@ -153,7 +158,9 @@ class LibraryObjects:
         trace, cls = current(), type(owner)
         if not (cls.__dictoffset__ and cls.__weakrefoffset__) or containers.is_container(owner):
             return None
-        if isinstance(owner, (type, threading.local)) or tensors.is_composite(owner):
+        if issubclass(cls, (type, threading.local)) or tensors.is_composite(owner):
+            return None
+        if host_state.is_cache(cls):
             return None
         namespace = object.__getattribute__(owner, "__dict__")
         self.swaps.activate(cls)
@@ -161,7 +168,8 @@ class LibraryObjects:
         for slot in trace.journal.written() if id(namespace) in access.write_counts.get() else ():
             if slot.owner is namespace:
                 before[slot.key] = trace.journal.original(slot)
-        adopted = self._adopted[id(owner)] = _Adopted(owner, before, {})
+        snapshot = None if trace.journal.birth(owner) else changes.Snapshot(namespace, before)
+        adopted = self._adopted[id(owner)] = _Adopted(owner, before, {}, snapshot)
         for name, value in list(before.items()):
             if type(value) is not bool and value is not None:
                 self._note_attribute(adopted, name, value)
@@ -171,15 +179,14 @@ class LibraryObjects:
     def _note_attribute(self, adopted: _Adopted, name: str, value: Any) -> None:
         trace = current()
         if trace.journal.birth(adopted.owner):
-            self.swaps.activate(value, 2)
+            self.swaps.activate(value, even_its_class=False)
         elif type(value) is float:
             self._stand_in_if_changing(adopted, name, value)
         elif containers.is_container(value):
             self._holders[id(value)] = (adopted.owner, name)
-            if len(storage := containers.storage_of(value)) <= settings.LONGEST:
-                adopted.contents[name] = settings.content_of(storage)
+            adopted.contents[name] = settings.content_of(value)
         elif callable(value):
-            self.swaps.activate(value, 2)
+            self.swaps.activate(value)
 
     def _stand_in_if_changing(self, adopted: _Adopted, name: str, value: float) -> None:
         """A rate that a callback keeps changing is fed to the graph, like the user's own."""
@@ -233,8 +240,15 @@ class LibraryObjects:
                     if value.graph is trace.graph and name not in self._bookkeeping():
                         trace.journal.write(slot, value)
 
-    def _bookkeeping(self) -> Any:
-        return current().memory.bookkeeping.union(*(e.bookkeeping for e in self._installed))
+    def _bookkeeping(self) -> frozenset[str]:
+        return frozenset().union(*(e.bookkeeping for e in self._installed))
+
+    def _undo_if_given_up(self, failure: type[BaseException] | None, *_: Any) -> None:
+        """What a trace has set up stays, and with it whatever else libraries did."""
+        if failure is not None and current().is_cacheable:
+            for adopted in self._adopted.values():
+                if adopted.snapshot is not None:
+                    adopted.snapshot.restore(but=self._bookkeeping())
 
     def _old(self) -> list[_Adopted]:
         return [a for a in self._adopted.values() if not current().journal.birth(a.owner)]
@@ -269,7 +283,7 @@ class LibraryObjects:
 
     def _steady(self, adopted: _Adopted, names: Any, own: set[str]) -> dict[str, bool]:
         """The attributes to guard, and whether by content. The operators have guarded the rest."""
-        _trace, namespace, steady = current(), vars(adopted.owner), {}
+        namespace, steady = vars(adopted.owner), {}
         for name in sorted(names, key=str):
             value, identity = adopted.before[name], Item(namespace, name).identity
             if identity in access.write_sites.get() or (
@@ -281,21 +295,21 @@ class LibraryObjects:
                 if content == [] and name in own and (old := old_items.known.get().get(id(value))):
                     old.guard_empty()  # The library saw it empty, before the trace wrote to it.
                 continue
-            if namespace.get(name) is value and settings.still_holds(value, content):
+            assert adopted.snapshot is not None
+            if namespace.get(name) is value and not adopted.snapshot.has_changed_within(name):
                 steady[name] = content is not None
                 if type(value) is np.ndarray:
                     pin(access.node_for(Item(access.attributes_of(adopted.owner), name)))
             elif value is not MISSING:
-                self._note_unsteady(name)
+                self._note_unsteady(adopted.owner, name, adopted.snapshot.is_state(name))
         return steady
 
-    def _note_unsteady(self, name: str) -> None:
-        """A change by the library ends this trace's use, unless it is made on every call."""
-        trace = current()
-        if trace.is_cacheable and name in trace.memory.changed:
-            trace.memory.bookkeeping.add(name)
-        else:
-            self.unsteady.add(name)
+    def _note_unsteady(self, owner: Any, name: str, is_state: bool) -> None:
+        """A library may fill a cache, which ends this trace's use. It may not keep state."""
+        trace, label = current(), f"{type(owner).__name__}.{name}"
+        if trace.is_cacheable and (is_state or label in trace.memory.changed):
+            refuse("eager-only", f"A library changes `{label}` on each call, outside the graph.")
+        self.unsteady.add(label)
 
 
 def _is_plain_module(value: Any) -> bool:
@@ -307,7 +321,7 @@ def _is_data(value: Any) -> bool:
     """Whether `value` is no variable or module, and is unlikely to become a holder of one."""
     if containers.is_container(value):
         storage = containers.storage_of(value)
-        return bool(len(storage)) and lifting.is_data(sequences.sample_of(storage))
+        return bool(len(storage)) and lifting.is_data(storage)
     return value is not None and lifting.is_data(value)
 
 
@@ -319,5 +333,5 @@ def _put_back(namespace: dict[str, Any], name: str, value: float) -> None:
 def _names_in(code: types.CodeType) -> frozenset[str]:
     """Attribute names, and the strings that `getattr` may be given."""
     return frozenset(
-        (*code.co_names, *(c for c in code.co_consts if type(c) is str and len(c) < 50))
+        (*code.co_names, *(c for c in code.co_consts if type(c) is str and c.isidentifier()))
     )

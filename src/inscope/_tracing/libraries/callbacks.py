@@ -10,21 +10,22 @@ import dataclasses
 import dis
 import functools
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from inscope._compat import execution
-from inscope._context import MISSING, TraceLocal, current, refuse
+from inscope._context import MISSING, PLAIN, TraceLocal, current, refuse
 from inscope._state import containers, origins
-from inscope._state.slots import Cell, Content, Item, Slot
-from inscope._tracing.libraries import crossing
+from inscope._state.journal import keys_of
+from inscope._state.slots import Cell, Content, Entries, Item, Slot
+from inscope._tracing.core import sites
+from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.reads import access
 from inscope._values import parts
 from inscope._values.standins import HostValue, is_stand_in
 from inscope.errors import Site
 
 _CHANGING = {"append", "extend", "insert", "pop", "clear", "update", "add", "setdefault", "remove"}
-_DEPTH = 4
 has_no_tape: TraceLocal[bool] = TraceLocal(execution.no_tape)
 """Whether the call is made under no tape."""
 _tied: TraceLocal[list[ReachableSlots]] = TraceLocal(list)
@@ -41,18 +42,45 @@ class ReachableSlots:
     written: set[Any] = dataclasses.field(default_factory=set)
     names: set[str] = dataclasses.field(default_factory=set)
     stored: set[str] = dataclasses.field(default_factory=set)
-    seen: set[int] = dataclasses.field(default_factory=set)
+    seen: dict[int, Any] = dataclasses.field(default_factory=dict)
 
-    def visit(self, value: Any, depth: int = _DEPTH) -> None:
-        if id(value) in self.seen or not depth:
-            return
-        self.seen.add(id(value))
-        for slot in self._slots(value, depth):
-            self.read[slot.identity] = slot
-            if self._may_write(slot):
-                self.written.add(slot.identity)
-            if type(slot) is not Content:
-                self.visit(slot.get(), depth - 1)
+    def visit(self, root: Any) -> None:
+        """A name that one function mentions may be an attribute of any object that is reached."""
+        pending, known = [root], -1
+        while known != len(self.names):
+            known = len(self.names)
+            pending += [value for value in self.seen.values() if _has_attributes(value)]
+            for value in pending:
+                self.seen.pop(id(value), None)
+            while pending:
+                value = pending.pop()
+                if type(value) not in PLAIN and id(value) not in self.seen:
+                    self.seen[id(value)] = value
+                    pending += self._open(value)
+        self.written = {key for key, slot in self.read.items() if self._may_write(slot)}
+
+    def _open(self, value: Any) -> list[Any]:
+        """Notes the slots of `value`, and returns what it leads to."""
+        slots = list(self._slots(value))
+        self.read.update((slot.identity, slot) for slot in slots)
+        held = [slot.get() for slot in slots]
+        if type(value) is types.FunctionType and sites.is_installed(value.__code__.co_filename):
+            # A package's other modules know of the program only what they are given.
+            held = [each for each in held if not _is_from_other_module(each, value)]
+        return [*held, *self._parts(value)]
+
+    def _parts(self, value: Any) -> Iterable[Any]:
+        cls = type(value)
+        if cls is types.MethodType:
+            return value.__func__, value.__self__
+        if cls is functools.partial:
+            return value.func, *value.args, *value.keywords.values()
+        if issubclass(cls, tuple):
+            return tuple.__iter__(value)
+        if not _has_attributes(value):
+            return ()
+        methods = (origins.lookup(cls, name) for name in ("__call__", *self.names))
+        return [method for method in methods if type(method) is types.FunctionType]
 
     def _may_write(self, slot: Slot) -> bool:
         if type(slot) is Cell:
@@ -61,33 +89,23 @@ class ReachableSlots:
             return bool(self.names & _CHANGING) or "[]" in self.stored
         return slot.key in self.stored or ("[]" in self.stored and slot.key not in self.names)
 
-    def _slots(self, value: Any, depth: int) -> Iterator[Slot]:
-        cls = type(value)
-        if cls is types.MethodType:
-            self.visit(value.__func__, depth)
-            self.visit(value.__self__, depth)
-        elif cls is functools.partial:
-            for part in (value.func, *value.args, *value.keywords.values()):
-                self.visit(part, depth)
-        elif cls is types.FunctionType:
+    def _slots(self, value: Any) -> Iterator[Slot]:
+        if type(value) is types.FunctionType:
             yield from self._of_function(value)
         elif containers.is_container(value):
             storage = containers.storage_of(value)
-            keys = list(storage)[:1000] if isinstance(storage, dict) else None
+            keys = keys_of(storage) if isinstance(storage, dict) else None
             yield from [Content(storage)] if keys is None else (Item(storage, key) for key in keys)
-        elif cls.__dictoffset__ and not is_stand_in(value) and not parts.is_tensor_like(value):
-            for name in ("__call__", *self.names):
-                if type(method := origins.lookup(cls, name)) is types.FunctionType:
-                    self.visit(method, depth)
-            if origins.origin_of(value) is not origins.Origin.LIBRARY and not isinstance(
-                value, type
-            ):
-                yield from (containers.attribute(value, name) for name in list(self.names))
+        elif _has_attributes(value) and not issubclass(type(value), type):
+            origin = origins.origin_of(value)
+            is_module = type(value) is types.ModuleType
+            if origin is origins.Origin.USER or not (is_module or origin is origins.Origin.LIBRARY):
+                yield from (containers.attribute(value, name) for name in self.names)
 
     def _of_function(self, function: Any) -> Iterator[Slot]:
         if origins.origin_of(function) is not origins.Origin.USER:
             return
-        names = self._scan(function.__code__)
+        names = self._scan(rewriting.original_code(function))
         yield from (Item(function.__globals__, n) for n in names if n in function.__globals__)
         cells = zip(function.__closure__ or (), function.__code__.co_freevars, strict=True)
         yield from (Cell(cell, name=name) for cell, name in cells)
@@ -109,6 +127,19 @@ class ReachableSlots:
                 names |= self._scan(inner)
         self.names |= names
         return names
+
+
+def _has_attributes(value: Any) -> bool:
+    if type(value) in (types.FunctionType, Entries) or containers.is_container(value):
+        return False
+    is_plain = not is_stand_in(value) and not parts.is_tensor_like(value)
+    return bool(type(value).__dictoffset__) and is_plain
+
+
+def _is_from_other_module(value: Any, function: types.FunctionType) -> bool:
+    is_code = issubclass(type(value), (types.FunctionType, types.ModuleType, type))
+    is_global = any(value is each for each in function.__globals__.values()) if is_code else False
+    return is_global and origins.module_of(value) != origins.module_of(function)
 
 
 def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -152,6 +183,10 @@ def _tie_local(slot: Slot) -> None:
         )
     elif value is not MISSING:
         trace.paths.pin_identity(value)
+
+
+def is_any_tied() -> bool:
+    return bool(_tied.get())
 
 
 def check_shared_state() -> None:

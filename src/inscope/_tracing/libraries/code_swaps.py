@@ -7,13 +7,13 @@ import functools
 import types
 from typing import Any
 
-from inscope._context import MISSING, current
+from inscope._context import MISSING, current, speaks_for_program
 from inscope._rewrite import RewriteError
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._state.slots import ClassAttribute
 from inscope._tracing.core import switch
-from inscope._tracing.libraries import rewriting
+from inscope._tracing.libraries import rewriting, stubs
 from inscope._tracing.reads import access, lifting
 
 _BINDERS = (staticmethod, classmethod)
@@ -29,26 +29,53 @@ class Swaps:
     seen: set[Any] = dataclasses.field(default_factory=set)
     visited: dict[int, Any] = dataclasses.field(default_factory=dict)
 
-    def activate(self, value: Any, depth: int = 3) -> None:
-        """Rewrites in place the user's functions that a library can reach from `value`."""
+    def activate(self, value: Any, even_its_class: bool = True) -> None:
+        """Prepares the user's functions that a library can reach from `value`.
+
+        This only saves time: the frame watcher catches any function that is not found here.
+        """
         cls = type(value)
-        if id(value) in self.visited or not depth or not (callable(value) or depth == 3):
+        if id(value) in self.visited or not (even_its_class or callable(value)):
             return
         self.visited[id(value)] = value
         if cls is types.FunctionType:
             if origins.origin_of(value) is Origin.USER:
-                self.add(value)
+                self._prepare(value)
                 return
             inner = [vars(value).get("__wrapped__")]
         elif issubclass(cls, type):
             bases = [base for base in value.__mro__ if origins.origin_of(base) is Origin.USER]
-            inner, depth = [member for base in bases for member in _functions_in(base)], depth + 1
+            inner = [member for base in bases for member in _functions_in(base)]
         elif cls is types.MethodType:
             inner = [value.__func__]
         else:
             inner = [value.func] if cls is functools.partial else [cls]
         for part in inner:
-            self.activate(part, depth - 1)
+            self.activate(part, even_its_class=False)
+
+    def _prepare(self, function: types.FunctionType) -> None:
+        code = function.__code__
+        if function in self.seen or function in rewriting.original_codes:
+            return
+        if switch.is_rewritten(code) or not stubs.suits(code):
+            self.add(function)
+        else:
+            self._swap(
+                function, stubs.stub_for(code, functools.partial(self._enter, function, code))
+            )
+
+    @speaks_for_program
+    def _enter(self, function: Any, code: types.CodeType, /, *args: Any, **kwargs: Any) -> Any:
+        """Takes the call from a stub."""
+        if switch.is_tracing() and self.add(function):
+            return function(*args, **kwargs)
+        return rewriting.with_code(function, code)(*args, **kwargs)
+
+    def _swap(self, function: Any, code: types.CodeType) -> None:
+        if function not in rewriting.original_codes:
+            self.swapped.append(function)
+            rewriting.original_codes[function] = function.__code__
+        function.__code__ = code
 
     def guard_callback(self, code: types.CodeType, owner: Any) -> None:
         self._guard_callers(code)
@@ -64,13 +91,11 @@ class Swaps:
             return switch.is_rewritten(function.__code__)
         self.seen.add(function)
         try:
-            code = switch.rewriter.rewrite(function)
+            code = rewriting.code_for(function)
         except RewriteError:
             return False
         if code is not function.__code__:
-            self.swapped.append(function)
-            rewriting.original_codes[function] = function.__code__
-            function.__code__ = code
+            self._swap(function, code)
         self.waiting.setdefault(id(code), []).append(function)
         return True
 
@@ -88,6 +113,14 @@ class Swaps:
             function.__code__ = rewriting.original_codes.get(function, function.__code__)
             rewriting.original_codes.pop(function, None)
             self.swapped.pop()
+
+
+def caller_of(frame: types.FrameType) -> types.FrameType | None:
+    """The frame that called a function, be it through a stub."""
+    caller = frame.f_back
+    if caller is None or caller.f_code is not Swaps._enter.__code__:
+        return caller
+    return caller.f_back and caller.f_back.f_back
 
 
 def _functions_in(cls: type) -> list[Any]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import operator
 import random
-import re
 import types
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat import functions, graphs, tensors
+from inscope._compat import functions, graph_errors, tensors
 from inscope._compat.shapes import SHAPE_TAKERS
 from inscope._context import PLAIN, TraceLocal, current, refuse, speaks_for_program
 from inscope._effects import exceptions
@@ -21,17 +20,13 @@ from inscope._state import containers
 from inscope._state.slots import Item
 from inscope._tracing.containers import pinning, stacks
 from inscope._tracing.core import refusals, retries, sites
-from inscope._tracing.libraries import draws, lending, missing_gradients
+from inscope._tracing.libraries import draws, hidden_state, lending, missing_gradients
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
 from inscope._values import parts, scalars, shapes, standins
 from inscope._values.standins import NeedsValue, is_stand_in
 
 _MOST_SPLITS = 3
-_GRAPH_ONLY = re.compile(
-    r"symbolic|SymbolicTensor|out of scope|[Gg]raph (mode|execution)|eager(ly| execution| mode)"
-    r"|unknown TensorShape|None values not supported|cannot be accessed from here"
-)
 random_state: TraceLocal[object] = TraceLocal(random.getstate)
 """That of `random` when the trace began, or when trusted code last ran."""
 
@@ -47,6 +42,7 @@ def call_trusted(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         with current().pause():
             result = functions.with_autograph(function)(*args, **kwargs)
         random_state.set(random.getstate())
+        hidden_state.accept_draws()
         return result
 
     return call(as_stock, *pinning.pinned_shallowly(args), **pinning.pinned_shallowly(kwargs))
@@ -118,10 +114,9 @@ def run(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _refuse_if_graph_only(error: Exception) -> None:
-    message = str(error)
-    if "out of scope" in message and "scratch_graph" in message:
+    if any(map(graph_errors.is_from_building, graph_errors.symbolic_tensors_at(error))):
         refuse("eager-only", "This tensor was left on an object when Keras built the layer.")
-    if isinstance(error, (NeedsValue, *graphs.GRAPH_ONLY_ERRORS)) or _GRAPH_ONLY.search(message):
+    if isinstance(error, NeedsValue) or graph_errors.is_graph_only(error):
         refusals.refuse_error(error)
 
 

@@ -6,25 +6,28 @@ again with that function rewritten in place. A library's frame shows which objec
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import enum
+import functools
 import gc
 import inspect
 import sys
 import types
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from inscope._compat import keras2, keras3
+from inscope._compat import execution, host_state, keras2, keras3
 from inscope._context import current, refuse
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing.core import retries, sites, switch
-from inscope._tracing.libraries import crossing
+from inscope._tracing.libraries import code_swaps, crossing, hidden_state, rewriting, stubs
 
-_MOST_CALLBACKS = 100
+_MOST_RESTARTS = 100
 _SET_UP = keras2.SET_UP | keras3.SET_UP
+_FIND_AND_LOAD = sys.modules["importlib._bootstrap"]._find_and_load.__code__
 _REPORTERS = ("logging", "warnings", "threading", "weakref", "importlib._bootstrap", "_weakrefset")
 
 
@@ -33,6 +36,8 @@ class _Kind(enum.Enum):
     STATEFUL = enum.auto()
     REWRITTEN = enum.auto()
     UNREWRITTEN = enum.auto()
+    VARIABLE = enum.auto()
+    CONSTRUCTOR = enum.auto()
 
 
 runs_unrewritten_code = {crossing.__name__}
@@ -60,7 +65,14 @@ def watching() -> Iterator[None]:
             kind = kinds[id(code)] = _classify(frame)
         if kind is None or trace.suspended:
             return theirs
-        return _outside_until_return(frame, theirs) if _starts_set_up(kind, frame) else theirs
+        if _starts_set_up(kind, frame):
+            stack = contextlib.ExitStack()
+            stack.enter_context(trace.outside())
+            stack.callback(hidden_state.accept_draws)
+            return _until_return(frame, theirs, stack.close)
+        if kind is _Kind.STATEFUL and host_state.draws_op_seed(code):
+            return _until_return(frame, theirs, hidden_state.accept_draws)
+        return theirs
 
     sys.settrace(watch)
     try:
@@ -71,25 +83,59 @@ def watching() -> Iterator[None]:
 
 def _classify(frame: types.FrameType) -> _Kind | None:
     code, module = frame.f_code, frame.f_globals.get("__name__")
+    if code is _FIND_AND_LOAD:
+        return _Kind.IMPORT
     if code.co_name == "<module>" and "__spec__" in frame.f_globals and frame.f_back is not None:
         is_import = frame.f_back.f_globals.get("__name__", "").startswith("importlib")
         return _Kind.IMPORT if is_import else None
     origin = origins.module_origin(module)
     if switch.is_rewritten(code):
         return _Kind.REWRITTEN
+    if code in host_state.VARIABLE_ACCESS:
+        return _Kind.VARIABLE
+    if origin is Origin.STANDARD:
+        return _Kind.CONSTRUCTOR if code.co_name == "__init__" else None
     if origin is Origin.LIBRARY:
         is_stateful = str(module).partition(".")[0] in origins.STATEFUL_PACKAGES
         return _Kind.STATEFUL if is_stateful else None
     if (
         origin is not Origin.USER
         or origins.is_trusted(code)
+        or stubs.is_stub(code)
         or code.co_name in ("__del__", "__tf_tracing_type__")
     ):
         return None
-    is_installed = "site-packages" in code.co_filename or "dist-packages" in code.co_filename
     is_generated = code.co_filename == "<string>" and code.co_name in _GENERATED
     is_function = code.co_flags & inspect.CO_OPTIMIZED
-    return _Kind.UNREWRITTEN if is_function and not (is_installed or is_generated) else None
+    if not is_function or is_generated or _is_part_of_a_library(_package_of(module)):
+        return None
+    return _Kind.UNREWRITTEN
+
+
+def _package_of(module: object) -> str:
+    return str(module).partition(".")[0]
+
+
+def _is_part_of_a_library(package: str) -> bool:
+    """Whether a library is built on a package, as TensorFlow is on protobuf."""
+    libraries = frozenset(filter(sys.modules.get, {"tensorflow", *origins.STATEFUL_PACKAGES}))
+    return package in _imported_by(libraries)
+
+
+@functools.cache
+def _imported_by(libraries: frozenset[str]) -> frozenset[str]:
+    found, pending = set[str](), set(libraries)
+    by_package = collections.defaultdict(list)
+    for name, module in list(sys.modules.items()):
+        if type(module) is types.ModuleType:
+            by_package[_package_of(name)].append(module)
+    while pending:
+        found |= pending
+        modules = [module for package in pending for module in by_package[package]]
+        held = (v for m in modules for v in list(vars(m).values()) if type(v) is types.ModuleType)
+        names = {str(vars(module).get("__name__")) for module in held}
+        pending = {_package_of(name) for name in names} - found - sys.stdlib_module_names
+    return frozenset(found - {"__main__"})
 
 
 _GENERATED = ("__init__", "__eq__", "__hash__", "__repr__", "__setattr__", "<lambda>", "__new__")
@@ -100,6 +146,10 @@ def _starts_set_up(kind: Any, frame: types.FrameType) -> bool:
     trace, code = current(), frame.f_code
     if kind is _Kind.IMPORT:
         return True
+    if kind is _Kind.VARIABLE:
+        if execution.is_eager():
+            hidden_state.note_variable_access(frame)
+        return False
     if kind is _Kind.REWRITTEN and not _is_called_by_library(frame):
         return False
     owner = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
@@ -109,6 +159,8 @@ def _starts_set_up(kind: Any, frame: types.FrameType) -> bool:
         return True
     if kind is _Kind.STATEFUL:
         trace.library.meet(code, owner if code.co_varnames[:1] == ("self",) else None)
+        if "np" in code.co_names and "random" in code.co_names:
+            hidden_state.note_possible_draw()
     elif kind is _Kind.REWRITTEN and switch.is_tracing():
         trace.library.swaps.guard_callback(code, owner)
         for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
@@ -119,22 +171,19 @@ def _starts_set_up(kind: Any, frame: types.FrameType) -> bool:
 
 
 def _is_called_by_library(frame: types.FrameType) -> bool:
-    caller = frame.f_back
+    caller = code_swaps.caller_of(frame)
     if caller is None or switch.is_rewritten(caller.f_code):
         return False
     module = caller.f_globals.get("__name__")
     return module in runs_unrewritten_code or origins.module_origin(module) is not Origin.OURS
 
 
-def _outside_until_return(frame: types.FrameType, theirs: Any) -> Any:
-    stack = contextlib.ExitStack()
-    stack.enter_context(current().outside())
-
+def _until_return(frame: types.FrameType, theirs: Any, finish: Callable[[], None]) -> Any:
     def follow(frame: types.FrameType, event: str, argument: Any) -> Any:
         nonlocal theirs
         theirs = theirs and theirs(frame, event, argument)
         if event == "return":
-            stack.close()
+            finish()
         return follow
 
     frame.f_trace_lines = theirs is not None
@@ -142,7 +191,7 @@ def _outside_until_return(frame: types.FrameType, theirs: Any) -> Any:
 
 
 def _catch(frame: types.FrameType, owner: Any) -> None:
-    trace, code, caller = current(), frame.f_code, frame.f_back
+    trace, code, caller = current(), frame.f_code, code_swaps.caller_of(frame)
     if code in _exempt or caller is None or caller.f_code in _exempt:
         return
     if caller.f_globals.get("__name__") in _REPORTERS:
@@ -154,10 +203,12 @@ def _catch(frame: types.FrameType, owner: Any) -> None:
     known = [reference() for reference in trace.memory.callbacks]
     fresh = [function for function in found if not any(function is other for other in known)]
     # A library that compiles new functions each time would start the trace again for ever.
-    if not fresh or len(known) > _MOST_CALLBACKS:
+    if not fresh or len(known) > _MOST_RESTARTS:
         kind = "outside-iterator" if code.co_flags & inspect.CO_GENERATOR else "no-source"
         refuse(kind, f"A library runs `{code.co_name}`, which could not be rewritten.", site)
-    trace.memory.callbacks += map(weakref.ref, fresh)
+    # The library is likely to call other methods of the object too, so one restart serves all.
+    is_users = origins.origin_of(type(owner)) is Origin.USER
+    trace.memory.callbacks += map(weakref.ref, [*fresh, *([type(owner)] if is_users else [])])
     retries.restart()
 
 
@@ -167,7 +218,7 @@ def _functions_of(frame: types.FrameType, owner: Any) -> list[Any]:
         owner = next(iter(frame.f_locals[code.co_varnames[code.co_kwonlyargcount]]), None)
     for base in type(owner).__mro__:
         for value in vars(base).values():
-            if type(value) is types.FunctionType and value.__code__ is code:
+            if type(value) is types.FunctionType and rewriting.original_code(value) is code:
                 if origins.origin_of(base) is not Origin.USER:
                     _exempt.add(code)
                 return [value]

@@ -20,7 +20,8 @@ from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
 from inscope._values import scalars, shapes
 from inscope._values.runs import has_markers
-from inscope._values.standins import Choice, Dynamic, HostValue
+from inscope._values.standins import Choice, Deferred, Dynamic, HostValue
+from inscope._values.tensor_values import is_numpy_form
 
 
 class Export:
@@ -52,6 +53,8 @@ class Export:
             return value.concrete()
         if self.declares_shapes and type(value) is Dynamic and value.kind is int:
             return None
+        if type(value) is Deferred and value.kind is None and not is_numpy_form(value):
+            value.concrete()  # The library may ask what it is, and would be told wrong.
         if type(value) is Choice:
             self.choices.append(value)
         self.has_stand_ins = current().is_approximate = True

@@ -18,20 +18,39 @@ from inscope._tracing.reads import lifting
 def rewritten(function: Any) -> Callable[..., Any]:
     """A function with the same cells and globals, rewritten code, and defaults that are lifted."""
     try:
-        code = switch.rewriter.rewrite(function)
+        code = code_for(function)
     except RewriteError as error:
         reason = f"`{function.__qualname__}` cannot be rewritten: {error}."
         refuse("no-source", reason)
     defaults, keyword_defaults = guard(function)
     if code is function.__code__ and defaults is function.__defaults__ and not keyword_defaults:
         return function  # type: ignore[no-any-return]
-    made = types.FunctionType(
-        code, function.__globals__, function.__name__, defaults, function.__closure__
-    )
-    made.__kwdefaults__, made.__qualname__ = keyword_defaults, function.__qualname__
-    made.__dict__, made.__module__ = function.__dict__, function.__module__
+    made = with_code(function, code)
+    made.__defaults__, made.__kwdefaults__ = defaults, keyword_defaults
     current().lend(made, function)
     return made
+
+
+def with_code(function: types.FunctionType, code: types.CodeType) -> types.FunctionType:
+    made = types.FunctionType(
+        code, function.__globals__, function.__name__, function.__defaults__, function.__closure__
+    )
+    made.__kwdefaults__, made.__qualname__ = function.__kwdefaults__, function.__qualname__
+    made.__dict__, made.__module__ = function.__dict__, function.__module__
+    made.__doc__, made.__annotations__ = function.__doc__, function.__annotations__
+    return made
+
+
+def code_for(function: types.FunctionType) -> types.CodeType:
+    """The rewritten code of a function, whose own may be swapped out. Raises `RewriteError`."""
+    code = original_code(function)
+    return switch.rewriter.rewrite(
+        function if code is function.__code__ else with_code(function, code)
+    )
+
+
+def original_code(function: types.FunctionType) -> types.CodeType:
+    return original_codes.get(function, function.__code__)
 
 
 def is_generated(function: Any) -> bool:
@@ -68,7 +87,7 @@ def _has_new_cells(function: Any) -> bool:
 
 def _guard_code(node: Node) -> None:
     paths, function = current().paths, node.example
-    code = original_codes.get(function, function.__code__)
+    code = original_code(function)
     label = f"the code of {node.label}"
     paths.guard(
         "{0}.__code__ is {1} or {2}({0}) is {1}", node, code, original_codes.get, label=label

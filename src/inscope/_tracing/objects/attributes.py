@@ -17,7 +17,7 @@ from inscope._state.origins import Origin
 from inscope._state.slots import ClassAttribute, Item, Member, Slot
 from inscope._tracing.core import ops, refusals
 from inscope._tracing.libraries import crossing, rewriting
-from inscope._tracing.objects import value_attributes
+from inscope._tracing.objects import proxies, value_attributes
 from inscope._tracing.reads import access, lifting
 from inscope._tracing.regions import branches
 from inscope._values import choices, parts
@@ -54,7 +54,7 @@ def special(value: Any, name: str) -> Any:
         return None
     if type(value) in containers.WRAPPERS or type(value) is tracking.TupleWrapper:
         return None
-    return _bind(class_attribute(type(value), name), value, type(value))
+    return bind(class_attribute(type(value), name), value, type(value))
 
 
 def get(owner: Any, name: str, default: Any = MISSING) -> Any:
@@ -65,7 +65,7 @@ def get(owner: Any, name: str, default: Any = MISSING) -> Any:
     if (found := ops.kind_of(owner).attribute(owner, name)) is not MISSING:
         return found
     try:
-        if (custom := special(owner, "__getattribute__")) and not parts.is_atom(owner):
+        if _has_own_look_up(owner) and (custom := special(owner, "__getattribute__")):
             return ops.call(custom, name)
         return get_plainly(owner, name, default)
     except AttributeError as error:
@@ -75,6 +75,11 @@ def get(owner: Any, name: str, default: Any = MISSING) -> Any:
         if (fallback := special(owner, "__getattr__")) is None:
             raise
     return ops.call(fallback, name)
+
+
+def _has_own_look_up(owner: Any) -> bool:
+    method = origins.lookup(type(owner), "__getattribute__")
+    return origins.origin_of(method) is Origin.USER or not parts.is_atom(owner)
 
 
 def _of_choice(choice: Choice, name: str) -> Any:
@@ -97,14 +102,14 @@ def get_plainly(owner: Any, name: str, default: Any = MISSING) -> Any:
             return refusals.as_python(getattr, owner, name)
     if cls in PLAIN or (_is_opaque(owner) and not _is_added(owner, name)):
         return value_attributes.of_library_object(owner, name)
-    if name == "__dict__" and cls.__dictoffset__:
+    if name == "__dict__" and has_attributes(owner):
         return access.attributes_of(owner)
     inherited = class_attribute(cls, name)
     if _is_data_descriptor(inherited):
-        return _bind(inherited, owner, cls, name)
+        return bind(inherited, owner, cls, name)
 
     def from_class() -> Any:
-        return _bind(_present(inherited, cls, name, default), owner, cls, name)
+        return bind(_present(inherited, cls, name, default), owner, cls, name)
 
     if not has_attributes(owner):
         return from_class()
@@ -164,11 +169,11 @@ def _of_class(cls: type, name: str, default: Any) -> Any:
         return refusals.as_python(getattr, cls, name)
     found = MISSING if _is_data_descriptor(of_meta) else class_attribute(cls, name)
     if found is not MISSING:
-        return _bind(_present(found, cls, name, default), None, cls, name)
+        return bind(_present(found, cls, name, default), None, cls, name)
     return (
         refusals.as_python(getattr, cls, name)
         if of_meta is MISSING
-        else _bind(of_meta, cls, type(cls), name)
+        else bind(of_meta, cls, type(cls), name)
     )
 
 
@@ -180,10 +185,10 @@ def _through_super(proxy: Any, name: str) -> Any:
     found = class_attribute(cls, name, after=proxy.__thisclass__)
     if found is MISSING:
         raise AttributeError(f"'super' object has no attribute {name!r}")
-    return _bind(found, None if owner is cls else owner, cls, name)
+    return bind(found, None if owner is cls else owner, cls, name)
 
 
-def _bind(found: Any, owner: Any, cls: type, name: str = "") -> Any:
+def bind(found: Any, owner: Any, cls: type, name: str = "") -> Any:
     """Applies the descriptor protocol to an attribute of `cls`. `owner` is None for the class."""
     kind = type(found)
     getter = origins.lookup(kind, "__get__")
@@ -206,9 +211,9 @@ def _bind(found: Any, owner: Any, cls: type, name: str = "") -> Any:
         return branches.present(
             access.read(Member(owner, found)), lambda: refusals.as_python(found.__get__, owner)
         )
-    if type(getter) is types.FunctionType and not isinstance(owner, enum.Enum):
+    if type(getter) is types.FunctionType and not issubclass(type(owner), enum.Enum):
         return ops.call(getter, found, owner, cls)
-    if kind in _C_FIELDS and name != "__class__" and not isinstance(owner, BaseException):
+    if kind in _C_FIELDS and name != "__class__" and not issubclass(type(owner), BaseException):
         node = current().paths.find(owner)
         if node is not None:
             return lifting.lift_attribute(node, name)
@@ -226,6 +231,8 @@ def store(owner: Any, name: str, value: Any) -> None:
     if type(owner) is Choice:
         branches.split(owner, lambda option: store(option, name, value))
         return
+    if proxies.is_weak(owner):
+        owner = proxies.target_of(owner)
     custom = special(owner, "__delattr__" if value is MISSING else "__setattr__")
     if custom is None:
         store_plainly(owner, name, value)
@@ -240,7 +247,7 @@ def store_plainly(owner: Any, name: str, value: Any) -> None:
         return
     descriptor = class_attribute(cls, name)
     if _is_data_descriptor(descriptor):
-        _store_through(descriptor, owner, name, value)
+        store_through(descriptor, owner, name, value)
     elif parts.is_symbolic(owner):
         value_attributes.annotate(owner, name, value)
     elif has_attributes(owner):
@@ -255,7 +262,7 @@ def _write(slot: Slot, value: Any) -> None:
     access.write(slot, value)
 
 
-def _store_through(descriptor: Any, owner: Any, name: str, value: Any) -> None:
+def store_through(descriptor: Any, owner: Any, name: str, value: Any) -> None:
     arguments = (owner,) if value is MISSING else (owner, value)
     method = origins.lookup(type(descriptor), "__delete__" if value is MISSING else "__set__")
     if type(descriptor) is property:
@@ -268,7 +275,7 @@ def _store_through(descriptor: Any, owner: Any, name: str, value: Any) -> None:
         ops.call(method, descriptor, *arguments)
     elif "__slots__" in vars(getattr(descriptor, "__objclass__", object)):
         _write(Member(owner, descriptor), value)
-    elif isinstance(owner, BaseException) or current().journal.is_local(owner):
+    elif issubclass(type(owner), BaseException) or current().journal.is_local(owner):
         refusals.as_python(method, descriptor, *arguments)
     else:
         refuse("unknown-call", f"`{name}` is kept by C code, where a change cannot be undone.")
@@ -288,7 +295,7 @@ def store_tracked(stock: Any, owner: Any, name: str, value: Any = MISSING) -> No
         crossing.run(stock, owner, name, value)
         crossing.absorb(slot.get())
         return
-    if containers.is_container(value) and isinstance(owner, tracking.Trackable):
+    if containers.is_container(value) and issubclass(type(owner), tracking.Trackable):
         value = trace.library.wrap_for(owner, name, value)
         tracked_stores.get()[slot.identity] = owner
     _write(slot, value)

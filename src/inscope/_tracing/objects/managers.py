@@ -14,9 +14,11 @@ from inscope._state import handlers, origins
 from inscope._state.handlers import Handler
 from inscope._state.origins import Origin
 from inscope._tracing.core import ops, refusals
+from inscope._tracing.host import modes
 from inscope._tracing.objects import attributes, expressions
 from inscope._values.standins import Choice
 
+_FROM_GENERATOR = type(contextlib.contextmanager(lambda: iter(()))())
 _entered_by_name: TraceLocal[list[Any]] = TraceLocal(list)
 """The libraries' context managers that no `with` statement of their own will leave."""
 
@@ -25,7 +27,9 @@ def traced(manager: Any) -> Any:
     """What a `with` statement enters in place of `manager`."""
     if type(manager) is Choice:
         refuse("cannot-carry", "A tensor decides which context manager is entered.")
-    if isinstance(manager, tf.GradientTape) and not current().journal.is_local(manager):
+    if type(manager) in modes.MANAGERS:
+        return modes.Entered(manager)
+    if issubclass(type(manager), tf.GradientTape) and not current().journal.is_local(manager):
         refuse(
             "eager-only", "This tape was made outside the function, loop or branch that enters it."
         )
@@ -33,13 +37,14 @@ def traced(manager: Any) -> Any:
 
 
 def _is_librarys(manager: Any) -> bool:
-    frame = getattr(getattr(manager, "__dict__", {}).get("gen"), "gi_frame", None)
+    is_generator = type(manager) is _FROM_GENERATOR
+    frame = getattr(vars(manager).get("gen"), "gi_frame", None) if is_generator else None
     if frame is not None:
         return origins.module_origin(frame.f_globals.get("__name__")) is Origin.LIBRARY
     enter = origins.lookup(type(manager), "__enter__")
     if enter is None or type(manager) is contextlib.nullcontext:
         return True
-    is_test = origins.module_of(manager).startswith(("unittest.case", "numpy"))
+    is_test = origins.module_of(manager) == "unittest.case"
     return is_test or origins.origin_of(enter) is Origin.LIBRARY
 
 

@@ -19,7 +19,7 @@ from inscope._tracing.host import pure
 from inscope._tracing.libraries import crossing
 from inscope._tracing.objects import shape_methods
 from inscope._tracing.reads import access
-from inscope._values import scalars, tensor_values
+from inscope._values import parts, scalars, tensor_values
 from inscope._values.shapes import Shape
 from inscope._values.standins import LAYOUT, Dynamic, HostValue
 
@@ -39,8 +39,20 @@ def of_container(owner: Any, name: str) -> Any:
 
 
 def of_library_object(owner: Any, name: str) -> Any:
+    if parts.is_symbolic(owner) and not hasattr(owner, name):
+        _guard_absent(owner, name)
     value = crossing.run(getattr, owner, name)
     return crossing.absorb(value) if containers.is_container(value) else value
+
+
+def _guard_absent(tensor: Any, name: str) -> None:
+    """An input stands for an eager tensor, on which the program may have set the attribute."""
+    paths, node = current().paths, current().node_of(tensor)
+    if node is not None:
+        found = paths.call(hasattr, node, name, label=f"the attributes of {node.label}")
+        paths.guard("{0} is {1}", found, found.example, label=found.label)
+        if found.example:
+            refuse("eager-only", f"`{name}` is read from a tensor that is older than the call.")
 
 
 def is_thread_local(owner: Any) -> bool:

@@ -102,7 +102,7 @@ def label_of(slot: Slot) -> str:
 def attributes_of(owner: Any) -> dict[str, Any]:
     """An object's `__dict__`, which is the owner of its attribute slots."""
     trace = current()
-    base: Any = threading.local if isinstance(owner, threading.local) else object
+    base: Any = threading.local if issubclass(type(owner), threading.local) else object
     namespace: dict[str, Any] = base.__getattribute__(owner, "__dict__")
     if trace.veil is not None:
         trace.veil.classes[id(namespace)] = type(owner)
@@ -151,11 +151,17 @@ def storage_of(container: Any) -> Any:
 def read_name(name: Any) -> Any:
     """Reads the cell, global or builtin that a name thunk refers to."""
     slot = slot_of_name(name)
-    is_users = origins.origin_of(name) is origins.Origin.USER
-    value = read(slot) if is_users or type(slot) is Cell else slot.get()
+    value, origin = slot.get(), origins.origin_of(name)
+    is_state = origin is origins.Origin.STANDARD and not _is_fixture(value)
+    if origin is origins.Origin.USER or is_state or type(slot) is Cell:
+        value = read(slot)
     if value is MISSING and type(slot) is Item:
         return name.__builtins__.get(slot.key, MISSING)
     return value
+
+
+def _is_fixture(value: Any) -> bool:
+    return value is MISSING or callable(value) or type(value) is types.ModuleType
 
 
 def slot_of_name(name: Any) -> Slot:

@@ -295,6 +295,7 @@ def merged(choice: Choice, copy_objects: bool = True) -> Any:
 def on_each_option(function: Callable[..., Any]) -> Callable[..., Any]:
     """Makes a function take a choice as its first argument."""
 
+    @functools.wraps(function)
     def dispatch(*args: Any, **kwargs: Any) -> Any:
         first = resolve(args[0]) if args else None
         if type(first) is Choice:

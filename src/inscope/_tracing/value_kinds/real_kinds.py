@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 import sys
 import types
-import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,8 +27,6 @@ class Unknown(Kind):
     """Keeps its content in C, where no journal sees it. It may be held and passed on, no more."""
 
     def python_type(self, value: Any) -> type:
-        if type(value) in weakref.ProxyTypes:
-            self.refuse_use(value, "is asked for its type")
         return type(value)
 
 

@@ -21,8 +21,10 @@ from inscope._state.origins import Origin
 from inscope._tracing.containers import views
 from inscope._tracing.core.kinds import Kind
 from inscope._tracing.iteration import iterators, sources
+from inscope._tracing.objects import proxies
 from inscope._tracing.value_kinds import (
     container_kinds,
+    proxy_kinds,
     real_kinds,
     shape_kinds,
     stand_in_kinds,
@@ -55,6 +57,8 @@ KINDS: dict[type, Kind] = {
     **dict.fromkeys((dict, tracking.DictWrapper), container_kinds.Dict()),
     **dict.fromkeys(views.VIEWS, container_kinds.View()),
     types.MappingProxyType: container_kinds.MappingProxy(),
+    **dict.fromkeys(weakref.ProxyTypes, proxy_kinds.WeakProxy()),
+    **dict.fromkeys(proxies.WRAPPERS, proxy_kinds.FunctionWrapper()),
     HostValue: stand_in_kinds.OfHost(),
     Dynamic: stand_in_kinds.OfGraph(),
     Deferred: stand_in_kinds.AfterGraph(),
@@ -84,8 +88,6 @@ def kind_of(value: object) -> Kind:
 
 def _unlisted(value: object) -> Kind:
     cls = type(value)
-    if cls in weakref.ProxyTypes:
-        return UNKNOWN
     if iterators.is_native(value):
         return STREAM if issubclass(cls, io.IOBase) else NATIVE_ITERATOR
     return UNKNOWN if any(map(_shows_content_natively, cls.__mro__)) else OBJECT

@@ -11,6 +11,7 @@ import tensorflow as tf
 from inscope._compat.execution import EagerTensor
 from inscope._context import MISSING
 from inscope._tracing.containers import arrays, tensor_arrays
+from inscope._tracing.host import variable_text
 from inscope._tracing.libraries import crossing
 from inscope._tracing.libraries.lending import Export
 from inscope._tracing.objects import subscripts, value_attributes
@@ -53,7 +54,7 @@ class Dense(TensorLike):
     def freeze(self, value: Any, memo: dict[int, Any]) -> Any:
         if issubclass(type(value), tf.Tensor):
             return super().freeze(value, memo)
-        return tf.convert_to_tensor(value)
+        return variable_text.frozen(value)
 
 
 class TensorArray(real_kinds.Object):

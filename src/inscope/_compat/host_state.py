@@ -1,0 +1,50 @@
+"""The library code that reaches state on the host: variables, NumPy's generator and caches."""
+
+from __future__ import annotations
+
+import inspect
+import types
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.ops import resource_variable_ops
+
+_VARIABLE = resource_variable_ops.BaseResourceVariable
+VARIABLE_ACCESS = frozenset(
+    inspect.unwrap(vars(_VARIABLE)[name]).__code__
+    for name in ("_read_variable_op", "assign", "assign_add", "assign_sub")
+)
+"""The code through which a variable is read or set."""
+
+
+def draws_op_seed(code: types.CodeType) -> bool:
+    """Whether a library's function takes a `seed`, and has NumPy draw one if it is given none.
+
+    Keras 2's `backend.random_normal` does. Its op then gives fresh numbers on each call.
+    """
+    return "seed" in code.co_varnames[: code.co_argcount] and "randint" in code.co_names
+
+
+def can_copy(variable: Any) -> bool:
+    """A plain variable, or Keras 3's wrapper round one."""
+    plain = resource_variable_ops.ResourceVariable
+    return type(variable) is plain or type(vars(variable).get("_value")) is plain
+
+
+def copy_holding(variable: Any, value: tf.Tensor) -> Any:
+    """A variable with the text that `variable` had when it held `value`."""
+    copy = object.__new__(type(variable))
+    vars(copy).update(vars(variable))
+    if "_value" in vars(variable):
+        vars(copy)["_value"] = copy_holding(variable._value, value)
+    else:
+        vars(copy)["_handle"] = tf.Variable(value).handle
+    return copy
+
+
+_CACHES = {("tensorflow_probability.python.internal.cache_util", "BijectorCache")}
+
+
+def is_cache(cls: type) -> bool:
+    """Whether a library's class only remembers results, so that it may change on every call."""
+    return any((base.__module__, base.__name__) in _CACHES for base in cls.__mro__)
