@@ -37,11 +37,12 @@ def test_process_wide_settings_are_read_while_tracing():
         backend.set_floatx("float32")
 
 
-def test_an_empty_stack_that_is_used_further_has_the_shape_of_its_items():
+def test_an_exported_empty_stack_has_the_shape_of_its_items():
     def rank_of_stack(trips):
         return tf.rank(tf.stack([tf.ones(2) for _ in tf.range(trips)]))
 
-    assert (rank_of_stack(0), compiled(rank_of_stack)(tf.constant(0))) == (1, 2)
+    twin, none = compiled(rank_of_stack), tf.constant(0)
+    assert (rank_of_stack(0), twin(none), twin.get_concrete_function(none)(none)) == (1, 1, 2)
 
 
 def test_an_op_that_fails_after_a_variable_write_leaves_python_state_as_it_was():

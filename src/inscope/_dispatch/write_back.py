@@ -18,7 +18,7 @@ from inscope._dispatch.source import SourceCode, tuple_of
 from inscope._state import containers
 from inscope._state.journal import keys_of
 from inscope._state.slots import Content, Item, Slot, assign, sequence_base
-from inscope._tracing.containers import new_keys, tensor_arrays
+from inscope._tracing.containers import new_keys, stacks, tensor_arrays
 from inscope._tracing.core import registers, sites
 from inscope._tracing.core.registers import Annex
 from inscope._tracing.host import effects
@@ -45,6 +45,7 @@ class WriteBack:
 
     def returning(self, result: Any) -> list[str]:
         state: list[Node] = []
+        stacks.excuse_unused()
         result = self._result = _read_now(result)
         if _is_ready(result, state):
             return self._lines(self.rebuild(result), "return {}".format)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat import graphs, tensors
-from inscope._context import TraceLocal, refuse
+from inscope._compat import graphs, rewiring, tensors
+from inscope._context import TraceLocal, current, refuse
 from inscope._tracing.containers import conversion, sequences
 from inscope._tracing.core import ops, prelude
 from inscope._tracing.regions import branches
@@ -52,6 +52,8 @@ _REDUCTIONS = {
 }
 maybe_empty: TraceLocal[dict[int, tf.Tensor]] = TraceLocal(dict)
 """The stacks of runs that may have no items."""
+_unused: TraceLocal[dict[int, tuple[tf.Tensor, tf.Tensor]]] = TraceLocal(dict)
+"""Those that are checked for items and not yet used, each with the condition of its check."""
 
 
 class View(Marker):
@@ -103,7 +105,7 @@ def exact_stack(entries: Sequence[Any]) -> Any:
     if len(kinds) == 1 and (kind := next(iter(kinds))):
         return _stack_numbers(entries, kind)
     dense = [tf.convert_to_tensor(e) if parts.is_dense(e) else e for e in entries]
-    return None if _dtype_of(dense) is None else stack(dense)
+    return None if _dtype_of(dense) is None else _stacked(_of_tensors(dense))
 
 
 def _kind_of(entry: Any) -> type | None:
@@ -176,17 +178,44 @@ def _require_items(entries: Sequence[Any], error: type[Exception]) -> None:
 
 def stack(entries: Sequence[Any], dtype: Any = None, axis: int = 0) -> Any:
     entries = _of_tensors(entries, dtype)
-    if _has_one_shape(entries):
-        pieces = [e.stacked() if type(e) is ItemRun else e[None] for e in entries]
-        stacked = pieces[0] if len(pieces) == 1 else tf.concat(pieces, 0)
-    else:
-        stacked = lattice.as_run(entries).stacked()
+    stacked = _stacked(entries)
     if axis == 0:
         if stacked.shape.rank is None or stacked.shape[0] is None:
             maybe_empty.get()[id(stacked)] = stacked
+            if stacked.shape.rank != 1 or stacked.dtype != (dtype or tf.float32):
+                _require_items_if_used(entries, stacked)
         return stacked
     _require_items(entries, IndexError)
     return _move_axis(stacked, 0, axis)
+
+
+def _stacked(entries: Sequence[Any]) -> Any:
+    if not _has_one_shape(entries):
+        return lattice.as_run(entries).stacked()
+    pieces = [e.stacked() if type(e) is ItemRun else e[None] for e in entries]
+    return pieces[0] if len(pieces) == 1 else tf.concat(pieces, 0)
+
+
+def _require_items_if_used(entries: Sequence[Any], stacked: tf.Tensor) -> None:
+    """Eagerly the stack of no items is a vector of floats, and a tensor here has only one type."""
+    if current().is_guest or not all(type(entry) is ItemRun for entry in entries):
+        return
+    count = functools.reduce(tf.add, [entry.count for entry in entries])
+    holds = tf.logical_or(count > 0, tf.constant(False))
+    checks.require(holds, "The stack of an empty list is used, whose items would have a shape.")
+    _unused.get()[id(stacked)] = stacked, holds
+
+
+def note_use(value: object) -> None:
+    """The program or a library may read a tensor's rank or dtype, and build no op."""
+    _unused.get().pop(id(value), None)
+
+
+def excuse_unused() -> None:
+    """Drops the check of each stack that only leaves the call, since the entry mends that."""
+    for stacked, holds in _unused.get().values():
+        if stacked.graph is current().graph and not stacked.consumers():
+            rewiring.replace_inputs(holds.op, {"y": True})
 
 
 def _move_axis(tensor: Any, source: int, target: int) -> Any:

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from inscope._compat.execution import EagerTensor
 from inscope._context import MISSING
-from inscope._tracing.containers import arrays, tensor_arrays
+from inscope._tracing.containers import arrays, stacks, tensor_arrays
 from inscope._tracing.host import variable_text
 from inscope._tracing.libraries import crossing
 from inscope._tracing.libraries.lending import Export
@@ -23,6 +23,7 @@ class TensorLike(real_kinds.Object):
     """Overloads Python's operators to build ops: a ragged tensor, say, or a dataset."""
 
     def attribute(self, value: Any, name: str) -> Any:
+        stacks.note_use(value)
         return value_attributes.of_tensor(value, name)
 
     def item_at(self, value: Any, key: Any) -> Any:
@@ -49,6 +50,7 @@ class Dense(TensorLike):
         return crossing.call(getattr(operator, name), value, operand)
 
     def export(self, value: Any, export: Export) -> Any:
+        stacks.note_use(value)
         return value if parts.is_tensor(value) else super().export(value, export)
 
     def freeze(self, value: Any, memo: dict[int, Any]) -> Any:
