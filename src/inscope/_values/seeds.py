@@ -55,6 +55,14 @@ class Queue:
             self._next = span.stop
             return Lease(self, self._rows, self._unscrambled, span)
 
+    def pull(self, place: int) -> int:
+        """Takes the seed that comes after `place` others, and leaves those."""
+        lease = self.take(place + 1)
+        with _lock:
+            self._rows = np.concatenate([lease.rows[:place], self._rows[self._next :]])
+            self._next, self._unscrambled = 0, None
+        return int(lease.rows[place, 1])
+
     def give_back(self, rows: _Rows, span: slice, used: int) -> None:
         """If another thread has drawn since, the unused seeds are skipped instead."""
         with _lock:

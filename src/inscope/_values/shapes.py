@@ -21,6 +21,8 @@ LOST = Poison("eager-only", "A library has worked out this size from one that is
 
 _read: TraceLocal[dict[tuple[int, tf.Graph], tuple[Any, Sequence[tf.Tensor]]]] = TraceLocal(dict)
 """By a tensor's id and the graph that reads them: the tensor, and its sizes."""
+worked_out: TraceLocal[dict[int, tf.TensorSpec]] = TraceLocal(dict)
+"""By their ids, the specs that a library has made from sizes that are not known yet."""
 
 
 class Shape(tuple[Any, ...]):
@@ -52,6 +54,10 @@ def with_sizes(sizes: Iterable[Any]) -> Shape | tf.TensorShape:
     shape = Shape(sizes)
     is_static = all(size is None or type(size) is int for size in shape)
     return tf.TensorShape(list(shape)) if is_static else shape
+
+
+def with_lost_sizes(static: tf.TensorShape) -> Shape | tf.TensorShape:
+    return with_sizes(LOST if size is None else size for size in static) if static else static
 
 
 def of(value: Any) -> Shape | tf.TensorShape:

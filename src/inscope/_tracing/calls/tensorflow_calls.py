@@ -19,7 +19,7 @@ from inscope._tracing.calls import tapes
 from inscope._tracing.calls.catalogue import Catalogue, unpatched
 from inscope._tracing.containers import pinning, sequences, stacks
 from inscope._tracing.core import ops, prelude, refusals
-from inscope._tracing.host import text
+from inscope._tracing.host import effects, text
 from inscope._tracing.libraries import callbacks, crossing, random_ops
 from inscope._tracing.objects import shape_methods
 from inscope._tracing.reads import lifting, tensor_inputs
@@ -166,7 +166,10 @@ _ON_THE_HOST = """
     optimizers.legacy.Optimizer.set_weights models.load_model models.save_model
     utils.set_random_seed ops.convert_to_numpy
     backend.batch_get_value backend.batch_set_value backend.eval backend.set_value
+    backend.clear_session backend.set_epsilon backend.set_floatx backend.set_image_data_format
+    backend.set_learning_phase mixed_precision.set_global_policy
 """
+_LOG = "debug error fatal info log log_every_n log_first_n log_if vlog warn warning"
 
 
 def _in(tensorflow: str, keras: str = "", **others: str) -> dict[str, str]:
@@ -176,7 +179,8 @@ def _in(tensorflow: str, keras: str = "", **others: str) -> dict[str, str]:
 TABLE: dict[Callable[..., Any], dict[str, str]] = {
     _refuse: _in(
         "saved_model.save train.Checkpoint.save train.CheckpointManager.save data.Dataset.save"
-        " data.experimental.save data.Dataset.as_numpy_iterator compat.v1.set_random_seed",
+        " data.experimental.save data.Dataset.as_numpy_iterator compat.v1.set_random_seed"
+        " compat.v1.logging.set_verbosity experimental.numpy.random.seed",
         _ON_THE_HOST,
     ),
     _refuse_predicting: _in("", _PREDICTING),
@@ -199,6 +203,8 @@ TABLE: dict[Callable[..., Any], dict[str, str]] = {
     shape_methods.as_tuple: _in("", "ops.shape backend.int_shape"),
     random_ops.set_seed: _in("random.set_seed"),
     random_ops.get_global_generator: _in("random.get_global_generator"),
+    random_ops.set_global_generator: _in("random.set_global_generator"),
+    effects.call: _in(" ".join(f"compat.v1.logging.{name}" for name in _LOG.split())),
     bounds.set_loop_options: _in("autograph.experimental.set_loop_options"),
     tapes.symbolic_gradients: _in("gradients compat.v1.gradients", "backend.gradients"),
     tapes.global_norm: _in("linalg.global_norm clip_by_global_norm"),

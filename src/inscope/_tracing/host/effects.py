@@ -5,6 +5,7 @@ The list is carried through loops and branches like any of the program's own.
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import sys
 import types
@@ -12,15 +13,17 @@ import warnings
 from collections.abc import Hashable
 from typing import Any
 
+import tensorflow as tf
+
 from inscope._context import TraceLocal, current, refuse
 from inscope._state.slots import Item
 from inscope._tracing.containers import copies, list_methods, pinning
 from inscope._tracing.core import sites
-from inscope._tracing.host import text, variable_text, warning_filters
+from inscope._tracing.host import log_hooks, text, variable_text, warning_filters
 from inscope._values import parts
 from inscope.errors import Site
 
-recorded: TraceLocal[list[tuple[_Replay, Any, Any]]] = TraceLocal(list)
+recorded: TraceLocal[list[tuple[_Replay, Any, Any, Any]]] = TraceLocal(list)
 places: TraceLocal[list[Site | None]] = TraceLocal(list)
 _speakers: TraceLocal[dict[Hashable, _Replay]] = TraceLocal(dict)
 
@@ -52,9 +55,12 @@ def record(function: Any, receiver: tuple[Any, ...], args: Any, kwargs: dict[str
     frame = sites.user_frame()
     speaker = code_at(site)
     replay = _speakers.get().setdefault((site, function), _Replay(speaker, frame, function))
-    list_methods.append(recorded.get(), (replay, args, named))
+    logger = _logger_of(function, args)
+    seen = () if logger is None else log_hooks.state_seen_by(logger, next(iter(receiver), None))
+    list_methods.append(recorded.get(), (replay, args, named, seen))
 
 
+_AS_IT_IS = contextlib.nullcontext()
 _REPLAYED = " (replayed)"
 _CALL = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
 
@@ -76,19 +82,22 @@ class _Replay:
         self.function = function
 
 
-def replay(calls: list[tuple[_Replay, Any, Any]]) -> None:
-    for effect, args, named in calls:
+def replay(calls: list[tuple[_Replay, Any, Any, Any]]) -> None:
+    for effect, args, named, seen in calls:
         logger = _logger_of(effect.function, args)
         if logger is not None:
             logger.addFilter(_name_the_function)
         try:
-            effect.speak(effect.function, args, dict(named))
+            with log_hooks.restored(seen) if seen else _AS_IT_IS:
+                effect.speak(effect.function, args, dict(named))
         finally:
             if logger is not None:
                 logger.removeFilter(_name_the_function)
 
 
 def _logger_of(function: Any, args: Any) -> logging.Logger | None:
+    if getattr(function, "__module__", None) == tf.get_logger.__module__:
+        return tf.get_logger()  # type: ignore[no-any-return]
     if getattr(function, "__module__", None) != "logging":
         return None
     receiver = args[0] if "." in function.__qualname__ else logging.root

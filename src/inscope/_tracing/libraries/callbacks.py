@@ -172,6 +172,11 @@ def _tie(callback: Any) -> None:
             _tie_local(slot)
 
 
+def keep_apart_from_body(reach: ReachableSlots) -> None:
+    """Refuses the trace if its own code shares any of those slots that changes."""
+    _tied.get().append(reach)
+
+
 def _tie_local(slot: Slot) -> None:
     """A local that the callback closes over keeps, for all calls, the value of this one."""
     trace, value = current(), slot.get()

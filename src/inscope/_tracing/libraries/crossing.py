@@ -66,7 +66,7 @@ def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
             refusals.refuse_error(error)
         raise
     export.take_back()
-    return absorb(export.without_none(result))
+    return absorb(export.without_none(result, (*given, *named.values())))
 
 
 def _run_op(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:

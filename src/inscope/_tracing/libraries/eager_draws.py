@@ -33,7 +33,7 @@ def as_int64(seed: Any) -> tf.Tensor:
 
 def known_before_graph(given: dict[str, Any], own: Any) -> dict[str, Any] | None:
     """The op's arguments as eager values, if the entry can run it in its turn."""
-    if not is_in_turn() or (type(own) is not HostValue and _is_in_graph(own)):
+    if own is None or not is_in_turn() or (type(own) is not HostValue and _is_in_graph(own)):
         return None
     known = _with_constants(given)
     return None if any(map(_is_in_graph, parts.leaves_of(known))) else known

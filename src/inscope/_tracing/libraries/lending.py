@@ -18,7 +18,7 @@ from inscope._tracing.core import ops
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
-from inscope._values import scalars, shapes
+from inscope._values import parts, scalars, shapes
 from inscope._values.runs import has_markers
 from inscope._values.standins import Choice, Deferred, Dynamic, HostValue
 from inscope._values.tensor_values import is_numpy_form
@@ -66,12 +66,14 @@ class Export:
         current().lend(lent, value)
         return lent
 
-    def without_none(self, result: Any) -> Any:
+    def without_none(self, result: Any, given: Any) -> Any:
         """Eagerly, a shape that a library works out from those that it was lent has every size."""
+        if type(result) is tf.TensorSpec and any(map(_is_open, given)):
+            shapes.worked_out.get()[id(result)] = result
         is_partial = type(result) is tf.TensorShape and not result.is_fully_defined()
         if not (self.has_shapes and is_partial and result.rank is not None):
             return result
-        return shapes.Shape(shapes.LOST if size is None else size for size in result)
+        return shapes.with_lost_sizes(result)
 
     def sequence(self, value: Any) -> Any:
         listed = sequences.opened(value)
@@ -122,6 +124,11 @@ class Export:
             for key in {**before, **after}:
                 if after.get(key, MISSING) is not before.get(key, MISSING):
                     mappings.store(original, key, crossing.absorb(after.get(key, MISSING)))
+
+
+def _is_open(value: Any) -> bool:
+    leaves = parts.leaves_of(value)
+    return any(type(leaf) is shapes.LentShape or parts.belongs_to_graph(leaf) for leaf in leaves)
 
 
 def _content(container: Any) -> Any:

@@ -25,11 +25,12 @@ import tensorflow as tf
 from inscope._compat import execution, graphs, randomness, shapes
 from inscope._compat.patches import Patch
 from inscope._context import MISSING, TraceLocal, current, refuse, thread
+from inscope._state.slots import Item
 from inscope._tracing.containers import pinning
 from inscope._tracing.libraries import draws, eager_draws
 from inscope._tracing.reads import access
 from inscope._tracing.regions import loops
-from inscope._values import parts
+from inscope._values import parts, seeds
 from inscope._values.standins import HostValue
 
 _serials = itertools.count()
@@ -149,26 +150,32 @@ def _draw(op: str, stock: Any, *args: Any, **kwargs: Any) -> Any:
         return stock(*args, **kwargs)
     given = inspect.signature(stock).bind(*args, **kwargs).arguments
     given = {name: value for name, value in given.items() if name not in ("seed", "seed2", "name")}
-    twin = (randomness.TWINS_IN_XLA if graphs.in_xla() else randomness.TWINS).get(op)
-    if twin is not None and seed.own is None:
-        return twin.build(**given, **draws.Stream.of(False).seeding(seed.place, twin.is_scrambled))
-    if twin is not None and type(seed.own) is _Picked:
-        return twin.build(**given, **draws.Stream.of(True).starting(seed.own.tensor))
-    if (
-        seed.own is not None
-        and (known := eager_draws.known_before_graph(given, seed.own)) is not None
-    ):
+    if type(seed.own) is not _Picked and (known := eager_draws.known_before_graph(given, seed.own)):
         return eager_draws.by_entry(stock, known, seed.own)
-    if twin is not None and (loops.enclosing.get() or graphs.in_xla()):
-        spare = draws.Stream.of(True)
-        own = eager_draws.as_int64(seed.own)
-        seeding = spare.seeding(spare.advance(), twin.is_scrambled, own)
+    twin = (randomness.TWINS_IN_XLA if graphs.in_xla() else randomness.TWINS).get(op)
+    if twin is not None and (seeding := _seeding(seed, twin.is_scrambled)):
         return twin.build(**given, **seeding)
     if graphs.in_xla():
-        return stock(**given, **dict(zip(("seed", "seed2"), _built_in(seed), strict=True)))
+        first, second = _built_in(seed)
+        return stock(**given, seed=first, seed2=second)
     if seed.own is None:
         return eager_draws.by_graph(op, stock, given, draws.Stream.of(False).pair(seed.place)[1])
     return eager_draws.by_graph(op, stock, given, eager_draws.as_int64(seed.own))
+
+
+def _seeding(seed: _Seed, is_scrambled: bool) -> dict[str, Any] | None:
+    """The arguments that seed the op's twin. None if only the eager op has the stream."""
+    if type(seed.own) is _Picked:
+        return draws.Stream.of(True).starting(seed.own.tensor)
+    if seed.own is None:
+        stream, place, salt = draws.Stream.of(False), seed.place, None
+    elif loops.enclosing.get() or graphs.in_xla():
+        stream = draws.Stream.of(True)
+        place, salt = stream.advance(), eager_draws.as_int64(seed.own)
+    else:
+        return None
+    seeding = stream.seeding(place, is_scrambled, salt)
+    return seeding
 
 
 def set_seed(function: Callable[[Any], None], /, seed: Any) -> None:
@@ -190,6 +197,11 @@ def get_global_generator(function: Callable[[], Any], /) -> Any:
     return access.read_module(*randomness.GLOBAL_GENERATOR)
 
 
+def set_global_generator(_: Any, /, generator: Any) -> None:
+    module, name = randomness.GLOBAL_GENERATOR
+    access.write(Item(access.attributes_of(module), name), generator)
+
+
 def _hook(replacement: Callable[..., Any]) -> Callable[[Any], Any]:
     def make(stock: Any) -> Any:
         @functools.wraps(stock)
@@ -201,8 +213,27 @@ def _hook(replacement: Callable[..., Any]) -> Callable[[Any], Any]:
     return make
 
 
+def _getting_seeds(stock: Any) -> Any:
+    @functools.wraps(stock)
+    def get_seed(op_seed: Any) -> Any:
+        if _is_building():
+            return _get_seed(op_seed)
+        return stock(_seed_for_set_up() if op_seed is None else op_seed)
+
+    return get_seed
+
+
+def _seed_for_set_up() -> int | None:
+    """An initializer that runs while tracing draws after the ops that the graph has so far."""
+    if thread.trace is None or not execution.is_eager() or False not in draws.streams.get():
+        return None
+    place = draws.Stream.of(False).used.get()
+    is_known = type(place) is int and _new_seed.get() is MISSING
+    return seeds.queue(False).pull(place) if is_known else None
+
+
 PATCHES = [
-    Patch(*randomness.GET_SEED, _hook(lambda _, op_seed: _get_seed(op_seed))),
+    Patch(*randomness.GET_SEED, _getting_seeds),
     Patch(*randomness.GET_DATASET_SEED, _hook(_get_dataset_seed)),
     *(
         Patch(*place, _hook(functools.partial(_draw, op)))

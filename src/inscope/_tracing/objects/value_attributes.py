@@ -19,7 +19,7 @@ from inscope._tracing.host import pure
 from inscope._tracing.libraries import crossing
 from inscope._tracing.objects import shape_methods
 from inscope._tracing.reads import access
-from inscope._values import parts, scalars, tensor_values
+from inscope._values import parts, scalars, shapes, tensor_values
 from inscope._values.shapes import Shape
 from inscope._values.standins import LAYOUT, Dynamic, HostValue
 
@@ -42,6 +42,8 @@ def of_library_object(owner: Any, name: str) -> Any:
     if parts.is_symbolic(owner) and not hasattr(owner, name):
         _guard_absent(owner, name)
     value = crossing.run(getattr, owner, name)
+    if name == "shape" and id(owner) in shapes.worked_out.get():
+        return shapes.with_lost_sizes(value)
     return crossing.absorb(value) if containers.is_container(value) else value
 
 
