@@ -23,9 +23,8 @@ from inscope._effects import exceptions, ordering, traits, undo
 from inscope._effects.traits import Trait
 from inscope._tracing.core import exits, handling
 from inscope._tracing.core.trace import Trace
-from inscope._tracing.host import effects as host_effects
+from inscope._tracing.host import python_effects
 from inscope._tracing.libraries import draws
-from inscope._tracing.reads import access
 from inscope._tracing.regions import reach
 from inscope._values import checks
 from inscope.errors import CompileError
@@ -94,7 +93,7 @@ class Recovery:
         self._has_effects = Trait.ACTS in order.whole
         self._fails = _where_it_fails(order)
         self._plan_for_handlers(order)
-        if self._has_effects or _has_python_effects():
+        if self._has_effects or python_effects.has_any() or draws.steps.get():
             self._certain.clear()
         is_marked = self._fails is _Fails.EITHER_SIDE
         order.chain(self._mark if is_marked else None)
@@ -174,13 +173,6 @@ class Recovery:
 
 
 plan: TraceLocal[Recovery] = TraceLocal(Recovery)
-
-
-def _has_python_effects() -> bool:
-    """Whether the call does anything but compute, on any of its paths."""
-    draws_or_sets_up = draws.steps.get() or undo.log.get().set_ups
-    writes = access.write_sites.get() or host_effects.places.get()
-    return bool(draws_or_sets_up or writes)
 
 
 def _undo_set_up(trace: Trace) -> None:

@@ -8,10 +8,11 @@ can run eagerly instead. Where ops may fail on both sides of the first effect, a
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -122,7 +123,8 @@ class Order:
         live = {tensor.op for tensor in results}
         for op in reversed(list(self.ops)):
             traits_ = self.traits[op]
-            is_risk = Trait.FAILS in traits_ and not op.type.startswith(_SPECULATIVE)
+            is_spare = Trait.MAY_BE_UNUSED in traits_ or op.type.startswith(_SPECULATIVE)
+            is_risk = Trait.FAILS in traits_ and not is_spare
             if op not in live and is_risk and op.outputs and Trait.ACTS not in traits_:
                 with graphs.at_top_of(self.graph):
                     effects.must_run(tf.raw_ops.Assert(condition=True, data=op.outputs[:1]))
@@ -250,7 +252,18 @@ def note(ops: Iterable[tf.Operation], trait: Trait) -> None:
         known[op] = known.get(op, Trait.NONE) | trait
 
 
-def ordering_regions(define: Callable[[tf.Graph], Any]) -> Callable[[tf.Graph], Any]:
+@contextlib.contextmanager
+def noting(trait: Trait) -> Iterator[None]:
+    """Notes `trait` for the ops that a block builds."""
+    graph = graphs.default_graph()
+    first = graphs.op_count(graph)
+    yield
+    note(graphs.ops_since(graph, first), trait)
+
+
+def ordering_regions(
+    define: Callable[[tf.Graph], Any], has_python_effects: Callable[[], bool]
+) -> Callable[[tf.Graph], Any]:
     """Steps in where TensorFlow makes a function of a loop's body or an arm."""
 
     def ordered(graph: tf.Graph) -> Any:
@@ -258,7 +271,7 @@ def ordering_regions(define: Callable[[tf.Graph], Any]) -> Callable[[tf.Graph], 
         if trace is not None and graph in regions.get():
             regions.get().remove(graph)
             if not effects.is_in_xla(graph):
-                _order_region(graph, None if trace.is_guest else mark.get())
+                _order_region(graph, None if trace.is_guest else mark.get(), has_python_effects)
         return define(graph)
 
     return ordered
@@ -271,12 +284,17 @@ def order_foreign(graph: tf.Graph, results: Iterable[tf.Tensor]) -> None:
         order.chain(None)
 
 
-def _order_region(graph: tf.Graph, flag: Mark | None) -> None:
+def _order_region(
+    graph: tf.Graph, flag: Mark | None, has_python_effects: Callable[[], bool]
+) -> None:
     order = Order(graph)
     if flag is not None or Trait.ACTS in order.whole:
         order.keep_dropped(graph.outputs)
     whole = traits.union(list(order.traits.values()))
-    is_worth_marking = order.fails_before_it_acts() or not effects.is_in_loop(graph)
+    # A loop pays for its mark on every trip, and only an eager call with more to do repays that.
+    is_worth_marking = not effects.is_in_loop(graph) or (
+        order.fails_before_it_acts() and has_python_effects()
+    )
     if flag is None or Trait.ACTS_UNMARKED not in whole or not is_worth_marking:
         order.chain(None)
     else:

@@ -33,6 +33,8 @@ class Trait(enum.Flag):
     """And that handler would do more than raise."""
     IS_CLEANED_UP = enum.auto()
     """It is in a `with`, or in a `try` that has a `finally`."""
+    MAY_BE_UNUSED = enum.auto()
+    """It is not the program's own, and need not run for the sake of failing."""
     MEETS_PEERS = enum.auto()
     """It waits for other ops, so that any order imposed on it may deadlock."""
     USES_XLA = enum.auto()

@@ -22,7 +22,7 @@ from inscope._tracing.containers import conversion
 from inscope._tracing.core import refusals, sites, switch
 from inscope._tracing.core.retries import Restart
 from inscope._tracing.core.trace import Trace
-from inscope._tracing.host import effects
+from inscope._tracing.host import effects, python_effects
 from inscope._tracing.iteration import generators, raw_control
 from inscope._tracing.libraries import (
     callbacks,
@@ -70,7 +70,10 @@ def _run_within(trace: Trace, run: Callable[[], None]) -> None:
 
 
 PATCHES = [
-    Patch(*compat_effects.DEFINE_REGION, ordering.ordering_regions),
+    Patch(
+        *compat_effects.DEFINE_REGION,
+        lambda define: ordering.ordering_regions(define, python_effects.has_any),
+    ),
     *undo.PATCHES,
     Patch(*graphs.WHILE_LOOP, _while_tracing(raw_control.while_loop)),
     Patch(*graphs.COND, _while_tracing(raw_control.cond)),

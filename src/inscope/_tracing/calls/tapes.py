@@ -9,6 +9,8 @@ import tensorflow as tf
 
 from inscope._compat import graphs
 from inscope._context import current, refuse
+from inscope._effects import ordering
+from inscope._effects.traits import Trait
 from inscope._gradients import paths
 from inscope._tracing.containers import conversion, sequences, stacks
 from inscope._tracing.core import ops
@@ -63,7 +65,8 @@ def differentiate(method: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
     ]
     if any(paths.is_used_unseen(source, targets) for source in _sources(sources)):
         refuse("eager-only", "A gradient's source comes from inside a tensor loop or branch.")
-    result = crossing.call(method, tape, target, sources, *args[2:], **named)
+    with ordering.noting(Trait.MAY_BE_UNUSED):
+        result = crossing.call(method, tape, target, sources, *args[2:], **named)
     if all(leaf is None for leaf in parts.leaves_of(result)) and paths.is_handed_on(target):
         reason = "The target was picked by a tensor loop or branch that the tape may not have seen."
         refuse("eager-only", reason)

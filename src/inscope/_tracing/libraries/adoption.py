@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from inscope._compat import graphs, host_state, keras2, tensors, tracking
 from inscope._context import MISSING, current, refuse
+from inscope._effects import undo
 from inscope._state import containers, origins, settings
 from inscope._state.origins import Origin
 from inscope._state.slots import Item, Slot
@@ -67,6 +68,8 @@ class LibraryObjects:
         self._holders: dict[int, tuple[Any, str]] = {}
         self._codes: dict[int, types.CodeType] = {}
         self._wrapped: dict[tuple[int, str | None, int], Any] = {}
+        self.kept_wrappers: set[int] = set()
+        """The wrappers that stand for a new one on each trip of a loop."""
         self._installed: list[Extension] = []
         self._ambient = [(e.ambient, e.ambient()) for e in self.extensions() if e.ambient]
         self.registers: dict[Any, Any] = {}
@@ -75,7 +78,6 @@ class LibraryObjects:
         """The attributes that library code has changed."""
         self.swaps = code_swaps.Swaps()
         stack.callback(self.swaps.restore)
-        stack.push(self._undo_if_given_up)
 
     @staticmethod
     def extensions() -> list[Extension]:
@@ -119,7 +121,9 @@ class LibraryObjects:
             return value
         # Every store makes a wrapper, but a loop settles only if its trips store the same one.
         place = id(owner), name, id(value)
-        if not (loops.enclosing.get() and place in self._wrapped):
+        if loops.enclosing.get() and place in self._wrapped:
+            self.kept_wrappers.add(id(self._wrapped[place]))
+        else:
             self._wrapped[place] = tracking.wrap(value)
         wrapped = self._wrapped[place]
         if wrapped is not value:
@@ -152,6 +156,8 @@ class LibraryObjects:
             return False
         if not current().journal.birth(owner):
             current().is_cacheable = False
+            undo.log.get().save(owner)
+            undo.log.get().set_ups += 1
         return True
 
     def _adopt(self, owner: Any) -> _Adopted | None:
@@ -164,6 +170,7 @@ class LibraryObjects:
             return None
         namespace = object.__getattribute__(owner, "__dict__")
         self.swaps.activate(cls)
+        undo.log.get().save(owner)
         before = dict(namespace)
         for slot in trace.journal.written() if id(namespace) in access.write_counts.get() else ():
             if slot.owner is namespace:
@@ -242,13 +249,6 @@ class LibraryObjects:
 
     def _bookkeeping(self) -> frozenset[str]:
         return frozenset().union(*(e.bookkeeping for e in self._installed))
-
-    def _undo_if_given_up(self, failure: type[BaseException] | None, *_: Any) -> None:
-        """What a trace has set up stays, and with it whatever else libraries did."""
-        if failure is not None and current().is_cacheable:
-            for adopted in self._adopted.values():
-                if adopted.snapshot is not None:
-                    adopted.snapshot.restore(but=self._bookkeeping())
 
     def _old(self) -> list[_Adopted]:
         return [a for a in self._adopted.values() if not current().journal.birth(a.owner)]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from inscope._context import MISSING
 from inscope._state import containers
-from inscope._state.slots import Content, Item, Slot
+from inscope._state.slots import Content
 from inscope._tracing.reads import access
 from inscope._values import parts
 
@@ -41,15 +41,6 @@ class Snapshot:
             if id(storage) not in journalled and not _is_same(_content(storage), content)
         ]
 
-    def restore(self, but: Collection[str]) -> None:
-        """Undoes the changes, since the call will be traced again or run eagerly."""
-        for name in self._before.keys() - but:
-            slot: Slot = Item(self._namespace, name)
-            if slot.identity not in access.write_sites.get():
-                slot.set(self._before[name])
-            for storage, content in self._changed(name):
-                _refill(storage, content)
-
 
 def _containers_in(value: Any, seen: set[int]) -> Iterator[Any]:
     storage = containers.storage_of(value)
@@ -69,14 +60,3 @@ def _content(storage: Any) -> tuple[Any, ...]:
 
 def _is_same(left: tuple[Any, ...], right: tuple[Any, ...]) -> bool:
     return list(map(id, left)) == list(map(id, right))
-
-
-def _refill(storage: Any, content: tuple[Any, ...]) -> None:
-    if not isinstance(storage, dict):
-        Content(storage).set(content)
-        return
-    for key in list(dict.keys(storage)):
-        Item(storage, key).set(MISSING)
-    half = len(content) // 2
-    for key, value in zip(content[:half], content[half:], strict=True):
-        Item(storage, key).set(value)

@@ -20,6 +20,7 @@ from typing import Any
 
 from inscope._compat import execution, host_state, keras2, keras3
 from inscope._context import current, refuse
+from inscope._effects import undo
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing.core import retries, sites, switch
@@ -50,6 +51,7 @@ _exempt: weakref.WeakSet[types.CodeType] = weakref.WeakSet()
 def watching() -> Iterator[None]:
     """Watches this thread, in front of any debugger or coverage tool."""
     trace, previous = current(), sys.gettrace()
+    log = undo.log.get()
     kinds: dict[int, _Kind | None] = {}
 
     def watch(frame: types.FrameType, event: Any, argument: Any) -> Any:
@@ -63,11 +65,16 @@ def watching() -> Iterator[None]:
         if kind is watch:
             trace.keep_alive.append(code)
             kind = kinds[id(code)] = _classify(frame)
-        if kind is None or trace.suspended:
+        if kind is None:
+            return theirs
+        if log.sees_real_writes():
+            log.save_frame(frame)
+        if trace.suspended and not (kind is _Kind.IMPORT and log.is_building):
             return theirs
         if _starts_set_up(kind, frame):
             stack = contextlib.ExitStack()
             stack.enter_context(trace.outside())
+            stack.enter_context(log.building(kind is not _Kind.IMPORT))
             stack.callback(hidden_state.accept_draws)
             return _until_return(frame, theirs, stack.close)
         if kind is _Kind.STATEFUL and host_state.draws_op_seed(code):

@@ -27,6 +27,8 @@ def is_enum(value: Any) -> bool:
 def identical(left: Any, right: Any) -> Any:
     left, right = choices.narrow(left), choices.narrow(right)
     if left is right:
+        if id(left) in current().library.kept_wrappers:
+            refuse("aliasing", "`is` compares a list or dict that a tensor loop stores anew.")
         return True
     if type(right) is Choice or (is_stand_in(right) and type(left) is not Choice):
         left, right = right, left

@@ -13,7 +13,7 @@ from inscope._context import TraceLocal, current, refuse
 from inscope._state import handlers, origins
 from inscope._state.handlers import Handler
 from inscope._state.origins import Origin
-from inscope._tracing.core import ops, refusals
+from inscope._tracing.core import handling, ops, refusals
 from inscope._tracing.host import modes
 from inscope._tracing.objects import attributes, expressions
 from inscope._values.standins import Choice
@@ -72,11 +72,14 @@ class _Managed:
     def __enter__(self) -> Any:
         entered = self._call("__enter__")
         handlers.enclosing.get().append(self._handler)
+        is_suppress = type(self._manager) is contextlib.suppress
+        suppressed = vars(self._manager)["_exceptions"] if is_suppress else ()
+        self._ended = handling.starting(suppressed, cleans_up=True)
         return entered
 
     def __exit__(self, kind: Any, error: Any, traceback: types.TracebackType | None) -> bool:
-        current()
         handlers.enclosing.get().remove(self._handler)
+        self._ended()
         if kind is None or issubclass(kind, Exception):
             refusals.refuse_if_internal(error)
             swallows = self._call("__exit__", kind, error, traceback)
