@@ -41,6 +41,21 @@ def stateless_call(compile_):
     return functools.partial(compile_(affine), tf.ones([4]), tf.ones([4]))
 
 
+def call_under_a_tape(compile_):
+    weights, x = [tf.Variable(tf.eye(4)), tf.Variable(tf.ones([4]))], tf.ones([2, 4])
+
+    @compile_
+    def loss_of(x):
+        return tf.reduce_mean(tf.tanh(x @ weights[0] + weights[1]) ** 2)
+
+    def step():
+        with tf.GradientTape() as tape:
+            loss = loss_of(x)
+        return tape.gradient(loss, weights)
+
+    return step
+
+
 def _counter(cls, compile_):
     meter, x = type(cls.__name__, (cls,), {"add": compile_(cls.add)})(), tf.constant(2.0)
     return lambda: meter.add(x)
@@ -63,3 +78,9 @@ def workloads():
     yield Workload("small stateless call", stateless, 0.20, rounds=100)
     yield Workload("counter on self, a tensor", _counters(Meter), 0.25, rounds=100)
     yield Workload("counter on self, a Python int", _counters(PythonCountMeter), 0.25, rounds=100)
+    taped = {
+        BASELINE: lambda: call_under_a_tape(lambda function: function),
+        "inscope": lambda: call_under_a_tape(inscope.function),
+        "tf.function": lambda: call_under_a_tape(tf.function),
+    }
+    yield Workload("small call and its gradient, over eager", taped, 0.5, rounds=100)
