@@ -48,3 +48,11 @@ def test_jacobians(model):
     assert_as_eagerly(inside, eager)
     twin = compiled(model, input_signature=SIGNATURE)
     assert_as_eagerly(functools.partial(models.jacobian, twin), eager)
+
+
+@pytest.mark.parametrize("model", [models.overwritten_on_some_trips, models.middle_of_a_list])
+def test_a_tape_around_a_loop_under_xla(model):
+    xs, twin = floats(0, 2, 1), compiled(model, jit_compile=True)
+    expected = models.first_order(model, xs)
+    assert_close(models.first_order(twin, xs), expected)
+    assert_close(compiled(lambda xs: models.first_order(twin, xs))(xs), expected)

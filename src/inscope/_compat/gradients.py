@@ -45,6 +45,7 @@ FIRST_ORDER = gradients_util.POSSIBLE_GRADIENT_TYPES_FIRST_ORDER
 HIGHER_ORDER = gradients_util.POSSIBLE_GRADIENT_TYPES_HIGHER_ORDER
 order_of_tapes = pywrap_tfe.TFE_Py_TapeSetPossibleGradientTypes
 is_on_a_tape = pywrap_tfe.TFE_Py_TapeSetShouldRecordBackprop
+watch_variable = pywrap_tfe.TFE_Py_TapeWatchVariable
 note_accessed = tape.variables_accessed
 unrecorded = record.stop_recording
 flatten_rows = backprop_util.FlattenNestedIndexedSlices

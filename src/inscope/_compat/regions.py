@@ -98,9 +98,11 @@ class Backward(func_graph.FuncGraph):  # type: ignore[misc]
         name = control_flow_util_v2.unique_grad_fn_name(forward.name if forward else "rule")
         super().__init__(name, collections=ops.get_default_graph()._collections)
         self.forward, self._fetch = forward, fetch
+        self.is_for_xla = graphs.in_xla()
         self._fetched: dict[int, tuple[tf.Tensor, tf.Tensor]] = {}
 
     def trace(self, build: Callable[[], list[tf.Tensor]], enters_xla: bool = False) -> None:
+        self.is_for_xla |= enters_xla
         graphs.trace_into(self, build, enters_xla)
 
     def _capture_helper(self, tensor: tf.Tensor, name: str) -> tf.Tensor:
@@ -115,7 +117,7 @@ class Backward(func_graph.FuncGraph):  # type: ignore[misc]
 
     def _create_op_internal(self, op_type: str, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """A forward tensor is measured where it is, so that its size is saved and it is not."""
-        if op_type in _MEASURES and not graphs.in_xla() and self._is_forward(inputs[0]):
+        if op_type in _MEASURES and not self.is_for_xla and self._is_forward(inputs[0]):
             kwargs["name"] = None
             with inside(inputs[0].graph):
                 return inputs[0].graph._create_op_internal(op_type, inputs, *args, **kwargs)

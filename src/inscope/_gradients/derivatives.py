@@ -92,6 +92,8 @@ def build_backward(forward: Forward, question: Question) -> Backward:
         tensor = saving.origin_of(tensor)
         if tensor.op.type == "Const":
             return saving.copy_of_constant(tensor)
+        if tensor.dtype == tf.variant and forward.is_for_xla:
+            return saving.by_way_of_a_stack(tensor)
         if id(tensor) not in reads:
             reads[id(tensor)] = tensor, regions.new_input(built, tensor.dtype, tensor.shape, tensor)
             saving.note_like(reads[id(tensor)][1], tensor)

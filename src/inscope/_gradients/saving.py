@@ -46,6 +46,16 @@ def _outside(op: tf.Operation, index: int) -> tf.Tensor:
     )
 
 
+def by_way_of_a_stack(listed: tf.Tensor) -> tf.Tensor:
+    """No list can leave XLA, and there each is a buffer of one size anyway."""
+    stacks = regions.notes_of(listed.graph, "stacks")
+    if id(listed) not in stacks:
+        with regions.inside(listed.graph):
+            stacks[id(listed)] = tensors.stack_list(listed, gradients.dtypes_within(listed)[0])
+    stack = graphs.default_graph().capture(stacks[id(listed)])
+    return tensors.list_from_tensor(stack, stack.shape[1:])
+
+
 def _require_value(tensor: tf.Tensor) -> None:
     if tensor.dtype == tf.resource:
         raise Unsupported("A gradient needs a resource that a loop or a branch makes or picks.")
@@ -71,13 +81,19 @@ class Arm:
             return _outside(self._op, index)
         if tensor.op.type == "Const":
             return copy_of_constant(tensor)
+        if tensor.dtype == tf.variant and self.graph.is_for_xla:
+            return by_way_of_a_stack(tensor)
         _require_value(tensor)
         saved = regions.notes_of(forward, "saved")
         if id(tensor) not in saved:
             saved[id(tensor)] = len(forward.outputs)
             for arm in regions.arms_of(self._op):
                 with regions.inside(arm):
-                    arm.outputs.append(tf.identity(tensor) if arm is forward else _unused(tensor))
+                    arm.outputs.append(
+                        tf.identity(tensor)
+                        if arm is forward
+                        else _unused(tensor, self.graph.is_for_xla)
+                    )
         if (index := saved[id(tensor)]) not in self._saved:
             self._saved[index] = regions.new_input(self.graph, tensor.dtype, tensor.shape, tensor)
             note_like(self._saved[index], tensor)
@@ -89,9 +105,9 @@ def note_like(listed: tf.Tensor, other: tf.Tensor) -> None:
         gradients.note_dtypes(listed, gradients.dtypes_within(other))
 
 
-def _unused(like: tf.Tensor) -> tf.Tensor:
+def _unused(like: tf.Tensor, is_for_xla: bool) -> tf.Tensor:
     """What the other arms give in place of a saved value. XLA needs the same shape in all."""
-    if graphs.in_xla():
+    if is_for_xla:
         shape = like.shape.rank and [size or 0 for size in like.shape]
         return tf.raw_ops.FakeParam(dtype=like.dtype, shape=shape or [])
     if like.dtype == tf.variant:
@@ -124,7 +140,7 @@ class Loop:
         self._writes = _may_write(self.forward)
         zero = tf.constant(0, op.outputs[0].dtype)
         # As in every loop of TensorFlow's, the first two are a counter and a limit.
-        self.counter, *_ = (
+        self.counter, _, self._trips = (
             self.variable(first, []) for first in (zero, op.inputs[1], op.outputs[0])
         )
 
@@ -165,6 +181,8 @@ class Loop:
             return _outside(self.op, index)
         if tensor.op.type == "Const":
             return copy_of_constant(tensor)
+        if tensor.dtype == tf.variant and self.graph.is_for_xla:
+            return by_way_of_a_stack(tensor)
         _require_value(tensor)
         if id(tensor) not in self._fetched:
             self._fetched[id(tensor)] = self._restored(tensor)
@@ -180,7 +198,10 @@ class Loop:
         self._variables.append(variable := Variable(index, now, now))
         if not is_listed:
             return now
-        variable.next, item = gradients.pop_last(now, tensor.dtype, None)
+        if self.graph.is_for_xla:
+            item = tensors.get_item(now, self._trips.now - 1 - self.counter.now, tensor.dtype)
+        else:
+            variable.next, item = gradients.pop_last(now, tensor.dtype, None)
         item.set_shape(tensor.shape)
         tensors.copy_handle_data(tensor, item)
         note_like(item, tensor)
@@ -192,15 +213,23 @@ class Loop:
         is_whole = tensor.shape.is_fully_defined() and tensor.dtype != tf.variant
         is_listed = not (is_whole and self._is_steady(tensor))
         with regions.inside(self.op.graph):
-            if is_listed:
-                first = tensors.empty_list(tensor.shape, tensor.dtype, self.op.inputs[1])
-            else:
-                first = tf.zeros(tensor.shape, tensor.dtype)
+            first = self._new_list(tensor) if is_listed else tf.zeros(tensor.shape, tensor.dtype)
         now = regions.add_loop_variable(self.op, first, first.shape)
         with regions.inside(self.forward):
-            kept = tensors.push_back(now, tensor) if is_listed else tf.identity(tensor)
+            kept = self._with_item(now, tensor) if is_listed else tf.identity(tensor)
         self.forward.outputs.append(kept)
         return len(self.forward.outputs) - 1, is_listed
+
+    def _new_list(self, item: tf.Tensor) -> tf.Tensor:
+        limit = self.op.inputs[1]
+        if not self.graph.is_for_xla:
+            return tensors.empty_list(item.shape, item.dtype, limit)
+        return tensors.reserve_list(item.shape, tf.where(tf.equal(limit, 0), 1, limit), item.dtype)
+
+    def _with_item(self, listed: tf.Tensor, item: tf.Tensor) -> tf.Tensor:
+        if self.graph.is_for_xla:
+            return tensors.set_item(listed, self.forward.inputs[0], item)
+        return tensors.push_back(listed, item)
 
     def _is_steady(self, tensor: tf.Tensor) -> bool:
         """Whether it has one value on all trips, as a weight does that the loop only reads."""

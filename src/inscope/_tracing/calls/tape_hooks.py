@@ -32,11 +32,20 @@ from inscope._tracing.regions import carrying
 class _Running:
     """The tapes and accumulators that one thread has started in this trace, and not stopped."""
 
-    logs: list[TapeLog] = dataclasses.field(default_factory=list)
-    others: list[Any] = dataclasses.field(default_factory=list)
-    """Those that TensorFlow differentiates itself."""
+    tapes: list[Any] = dataclasses.field(default_factory=list)
+
+    @property
+    def logs(self) -> list[TapeLog]:
+        return list(filter(None, map(log_of, self.tapes)))
+
+    @property
+    def has_others(self) -> bool:
+        """Whether TensorFlow differentiates any of them itself."""
+        return not all(map(log_of, self.tapes))
 
 
+_watchful: TraceLocal[dict[int, Any]] = TraceLocal(dict)
+"""The tapes that watch each variable that is used."""
 _logs: TraceLocal[dict[int, tuple[Any, TapeLog]]] = TraceLocal(dict)
 _threads: TraceLocal[dict[threading.Thread, _Running]] = TraceLocal(dict)
 _is_vectorized: TraceLocal[bool] = TraceLocal(bool)
@@ -78,20 +87,18 @@ def _new_tape(stock: Any) -> Any:
             _logs.get()[id(tape)] = tape, TapeLog(watches_variables)
         if thread.trace is not None:
             _start(tape)
+            _watchful.get().update({id(tape): tape} if watches_variables else {})
         return tape
 
     return new
 
 
 def _start(tape: Any) -> None:
-    log = log_of(tape)
-    _running().logs.append(log) if log else _running().others.append(tape)
+    _running().tapes.append(tape)
 
 
 def _stop(tape: Any) -> None:
-    running = _running()
-    running.logs = [log for log in running.logs if log is not log_of(tape)]
-    running.others = [other for other in running.others if other is not tape]
+    _running().tapes = [other for other in _running().tapes if other is not tape]
 
 
 def _recording() -> list[TapeLog]:
@@ -103,9 +110,19 @@ def _watch(tape: Any, tensor: tf.Tensor) -> None:
         log.watch(tensor)
 
 
-def _access(variable: tf.Variable) -> None:
-    for log in _recording():
-        log.access(variable.handle)
+def _accessing(stock: Any) -> Any:
+    """A tape outside learns of a variable when the graph has run, and only if that used it."""
+
+    def access(variable: tf.Variable) -> None:
+        if thread.trace is None or execution.is_eager():
+            stock(variable)
+        elif not execution.no_tape():
+            for tape in filter(lambda tape: id(tape) in _watchful.get(), _running().tapes):
+                gradients.watch_variable(tape, variable)
+            for log in _running().logs:
+                log.access(variable.handle)
+
+    return access
 
 
 def _record(inputs: Sequence[tf.Tensor], outputs: Sequence[tf.Tensor]) -> None:
@@ -130,7 +147,7 @@ def _first_order_only(stock: Any) -> Any:
             return found
         is_logged = any(log.knows(tensor) for log in _recording() for tensor in tensors)
         found = max(found, gradients.FIRST_ORDER) if is_logged else found
-        return found if _running().others else min(found, gradients.FIRST_ORDER)
+        return found if _running().has_others else min(found, gradients.FIRST_ORDER)
 
     return order
 
@@ -319,7 +336,7 @@ PATCHES = [
     Patch(*gradients.STOP_ACCUMULATOR, _also(_stop)),
     Patch(*gradients.WATCH_TENSOR, _also(_watch)),
     Patch(*gradients.WATCH_VARIABLE, _also(lambda tape, variable: _watch(tape, variable.handle))),
-    Patch(*gradients.ACCESS_VARIABLE, _also(_access)),
+    Patch(*gradients.ACCESS_VARIABLE, _accessing),
     Patch(*gradients.RECORD_OP, _also(_record_op)),
     *(
         Patch(*place, _also(lambda _, made, inputs, *__: _record(inputs, made)))
