@@ -9,6 +9,7 @@ validation:
   anchors: warn
 nav:
   - Start: index.md
+  - Speeding up eager code: compile.md
   - State: state.md
   - Loops and branches: loops.md
   - Random numbers and shapes: random-and-shapes.md

@@ -1,9 +1,11 @@
 """What is compiled, and when, goes by counts."""
 
+import importlib
+
 import numpy as np
 import pytest
 import tensorflow as tf
-from support import floats
+from support import assert_close, floats
 
 import inscope
 from pieces.compare import lines_marked, report_of, same
@@ -93,3 +95,23 @@ def test_nothing_is_compiled_while_functions_run_eagerly():
         assert report_of(same(wide, [X])).traces == 0
     finally:
         tf.config.run_functions_eagerly(False)
+
+
+@pytest.mark.parametrize("package", ["keras", "tf_keras"])
+def test_an_update_is_compiled_though_its_gradient_is_eager(package):
+    def train(decorate):
+        weight, optimizer = tf.Variable(X), importlib.import_module(package).optimizers.Adam()
+
+        @decorate
+        def step():
+            with tf.GradientTape() as tape:
+                loss = weight * float(np.sort(weight.numpy())[0] < np.random.rand())
+            optimizer.apply_gradients(zip(tape.gradient(loss, [weight]), [weight], strict=True))
+
+        for _ in range(30):
+            step()
+        return weight, step
+
+    weight, step = train(inscope.compile(warmup=1))
+    assert_close(weight, train(lambda function: function)[0])
+    assert report_of(step).share_in_graphs > 0.6

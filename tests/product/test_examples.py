@@ -59,6 +59,14 @@ def test_three_programs(output_of):
     assert re.findall(r"inscope: +(.*)", output) == re.findall(r"eager: +(.*)", output)
 
 
+def test_cartpole(output_of, tmp_path):
+    output = output_of("cartpole.py", "plots/reward.png", "--steps", "200")
+    plain, compiled = re.findall(r"a reward of (\d+)", output)
+    assert plain == compiled
+    assert re.search(r"compiled \| +optimizer.apply_gradients", output)
+    assert (tmp_path / "plots" / "reward.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_tf1_loop_gradient(output_of):
     assert output_of("tf1_loop_gradient.py").count("[8.0, 60.0]") == 2
 

@@ -17,6 +17,7 @@ user's own code in the user's own frame, so a cut can change nothing.
     obstacles   where refusals arose; `vetting` adds those that only a piece needs
     program     the outlined functions of one `compile`
     callees     which callees join them; `keras_calls` has quicker ways for some of Keras's
+    calls       a library's call as a piece, where its arguments cannot be in one
     survey      what `explain` shows
 
 The ways in are `decorator`, `fallback`, `modules` and `datasets`.

@@ -2,47 +2,36 @@
 
 from __future__ import annotations
 
+import abc
 import functools
 import types
-import weakref
 from typing import TYPE_CHECKING, Any
 
 from inscope._compat import functions
 from inscope._context import thread
-from inscope._pieces import keras_calls
-from inscope._pieces.gates import Gate, PieceGate, Plan
+from inscope._pieces import calls, keras_calls
+from inscope._pieces.gates import Gate
 from inscope._state import origins
 from inscope._state.origins import Origin
 
 if TYPE_CHECKING:
     from inscope._pieces.program import Program
 
-_SEEN_ONCE: Any = object()
-
-
-def call(target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """The source that is outlined for a callable that is not a function of the user's."""
-    return target(*args, **kwargs)
-
-
-def drop_our_frames(error: BaseException) -> None:
-    entry = error.__traceback__
-    while entry and origins.module_origin(entry.tb_frame.f_globals.get("__name__")) is Origin.OURS:
-        entry = entry.tb_next
-    error.__traceback__ = entry
-
 
 class Callees:
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._by_object: dict[int, Plan | None] = {}
+        self._calls = calls.Calls(program)
 
     def find(self, function: Any, gate: Gate, handed: tuple[Any, ...]) -> Any:
         cls = type(function)
-        if cls is type or cls is types.BuiltinFunctionType or thread.trace is not None:
+        if cls is types.BuiltinFunctionType or thread.trace is not None:
             return function
+        if cls is type or cls is abc.ABCMeta:
+            return self._class(function, gate)
         if cls is types.FunctionType:
-            return self._function(function, gate, handed)
+            inner = self._function(function, gate, handed)
+            return self._calls.of_function(function, gate) if inner is function else inner
         if cls is types.MethodType:
             inner = self.find(function.__func__, gate, handed)
             return function if inner is function.__func__ else cls(inner, function.__self__)
@@ -53,11 +42,20 @@ class Callees:
         method = origins.lookup(cls, "__call__")
         if type(method) is not types.FunctionType or functions.is_compiled(function):
             return function
-        if _calls_many(gate, function) and (plan := self._plan_for_object(function)):
-            gate.callees[plan] = None
-            return functools.partial(_call_through, plan.driving(call), function)
         inner = self._function(method, gate, handed)
-        return function if inner is method else types.MethodType(inner, function)
+        whole = self._calls.of_object(function, gate, has_driver=inner is not method)
+        return (
+            types.MethodType(inner, function)
+            if whole is function and inner is not method
+            else whole
+        )
+
+    def _class(self, cls: Any, gate: Gate) -> Any:
+        initialize = origins.lookup(cls, "__init__")
+        if cls.__new__ is not object.__new__ or not self._program.is_own(initialize):
+            return cls
+        driver = self._function(initialize, gate, ())
+        return cls if driver is initialize else functools.partial(_construct, driver, cls)
 
     def _function(self, function: types.FunctionType, gate: Gate, handed: tuple[Any, ...]) -> Any:
         shortcuts = keras_calls.shortcuts_for(function)
@@ -80,6 +78,8 @@ class Callees:
         origin = origins.origin_of(function)
         if origin is Origin.OURS or origins.is_trusted(function):
             return False
+        if calls.was_given_iterator(gate):
+            self._program.obstacles.add_function(function.__code__)
         if self._program.obstacles.lead_through(function.__code__):
             return True
         if origin is Origin.LIBRARY:
@@ -89,35 +89,13 @@ class Callees:
         wrapped = vars(function).get("__wrapped__")
         return any(map(self._program.is_own, (function, wrapped, *handed)))
 
-    def _plan_for_object(self, target: Any) -> Plan | None:
-        """An object that is made for one call, as in `Flatten()(x)`, gets none."""
-        key = id(target)
-        if key not in self._by_object:
-            self._by_object[key] = _SEEN_ONCE
-            weakref.finalize(target, self._by_object.pop, key, None).atexit = False
-            return None
-        if self._by_object[key] is _SEEN_ONCE:
-            plan = self._by_object[key] = self._program.new_plan(call)  # type: ignore[arg-type]
-            if plan is not None:
-                plan.calls_an_object = True
-        return self._by_object[key]
 
-
-def _calls_many(gate: Gate, target: Any) -> bool:
-    """Whether a call that stays in Python has other callees too, which may each be a piece.
-
-    In `for layer in layers: x = layer(x)`, one layer with NumPy in it opens the statement for all.
-    """
-    if not (isinstance(gate, PieceGate) and gate.obstacle and type(target).__weakrefoffset__):
-        return False
-    if len(gate.objects_called) < 2:
-        gate.objects_called.add(id(target))
-    return len(gate.objects_called) > 1 and not gate.plan.calls_an_object
-
-
-def _call_through(driver: Any, target: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _construct(driver: Any, cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     try:
-        return driver(target, args, kwargs)
+        made = object.__new__(cls)
+        if (result := driver(made, *args, **kwargs)) is not None:
+            raise TypeError(f"__init__() should return None, not {type(result).__name__!r}")
     except BaseException as error:
-        drop_our_frames(error)
+        calls.drop_our_frames(error)
         raise
+    return made

@@ -9,7 +9,7 @@ import weakref
 from typing import Any
 
 from inscope._dispatch.caller import describe
-from inscope._pieces import callees
+from inscope._pieces import calls
 from inscope._pieces.program import Program, drivers
 from inscope._pieces.settings import Settings
 from inscope._state import origins
@@ -54,13 +54,13 @@ class CompiledObject:
     def __init__(self, target: Any, program: Program) -> None:
         object.__setattr__(self, "__wrapped__", target)
         object.__setattr__(self, "inscope_program", program)
-        object.__setattr__(self, "inscope_call", program.root(callees.call) or callees.call)
+        object.__setattr__(self, "inscope_call", program.root(calls.call) or calls.call)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         try:
             return self.inscope_call(self.__wrapped__, args, kwargs)
         except BaseException as error:
-            callees.drop_our_frames(error)
+            calls.drop_our_frames(error)
             raise
 
     @property  # type: ignore[misc]

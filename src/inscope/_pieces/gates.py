@@ -6,6 +6,7 @@ A gate whose code runs no ops *rests*: the driver counts `rest` down itself, and
 from __future__ import annotations
 
 import ast
+import itertools
 import math
 import types
 from typing import TYPE_CHECKING, Any
@@ -36,7 +37,7 @@ class Plan:
         """The globals of its pieces."""
         self.is_users = self.has_pieces = True
         """False for a library's function that is outlined only for the sake of its callees."""
-        self.calls_an_object = False
+        self.is_one_call = False
         self.hands_on = unit.is_module
         """Whether a callee is outlined for being handed one of the user's functions."""
         self.least_ops = program.settings.least_ops
@@ -83,7 +84,6 @@ class Gate:
         self.plan, self.usage = plan, Usage()
         self.rest = 0
         self.callees: dict[Plan, None] = {}
-        self.objects_called: set[int] = set()
         self._rested = self._last_seen = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -121,9 +121,9 @@ class Gate:
 
 
 class BodyGate(Gate):
-    """Stands before the body of a function or of a loop."""
+    """Stands before the body of a function."""
 
-    is_tensor_loop = is_reentered = False
+    is_reentered = False
     _under_way = 0
 
     def begin(self, scope: types.FunctionType) -> Run:
@@ -136,6 +136,20 @@ class BodyGate(Gate):
     def end(self, run: Run) -> None:
         self._under_way -= 1
         self.leave(run)
+
+
+class LoopGate(Gate):
+    """Stands before each trip of a loop."""
+
+    is_tensor_loop = False
+    # These are written in C, and so add no frame to a traceback. `chain` asks for an iterator once,
+    # and leaves it alone once it has ended, whatever is asked of the chain.
+    iterate, take, repeat = itertools.chain, itertools.islice, itertools.repeat
+    next = staticmethod(next)
+
+    def spend_rest(self) -> int:
+        rest, self.rest = self.rest, 0
+        return rest
 
     def enter(self, run: Run) -> None:
         run.marks[self] = meter.read()
@@ -194,7 +208,7 @@ class StatementGate(PieceGate):
     def __init__(self, plan: Plan, node: ast.stmt, block: list[StatementGate]) -> None:
         super().__init__(plan, node)
         self.block = block
-        self.trip: BodyGate | None = None
+        self.trip: LoopGate | None = None
         self.is_cut_before = False
         if not closures.is_movable(plan.unit, node):
             self.obstacle = "It yields, or looks at its own frame."

@@ -103,6 +103,9 @@ class Obstacles:
         on_the_way = (*obstacle.path, *obstacle.beyond)
         self._functions.update((place.filename, place.function) for place in on_the_way)
 
+    def add_function(self, code: types.CodeType) -> None:
+        self._functions.add((code.co_filename, code.co_name))
+
     def lead_through(self, code: types.CodeType) -> bool:
         return (code.co_filename, code.co_name) in self._functions
 

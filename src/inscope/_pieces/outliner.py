@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from inscope._pieces import closures
-from inscope._pieces.gates import BodyGate, ExpressionGate, Gate, PieceGate, Plan, StatementGate
+from inscope._pieces.gates import ExpressionGate, Gate, LoopGate, PieceGate, Plan, StatementGate
 from inscope._pieces.unit import Copier
 from inscope._rewrite import constants, nodes
 
@@ -28,17 +28,38 @@ else:
     finally:
         GATE.end(RUN)
 """
-_TRIP = """
-if GATE.rest > 0:
-    GATE.rest -= 1
-    PLAIN
-else:
-    GATE.enter(RUN)
-    try:
-        GATED
-    finally:
-        GATE.leave(RUN)
+_LOOP = """
+ENDED = False
+BEGIN
+while True:
+    for TARGET in RESTING:
+        PLAIN
+    else:
+        if GOES_ON:
+            GATE.enter(RUN)
+            try:
+                GATED
+            finally:
+                GATE.leave(RUN)
+            continue
+        ENDED = True
+    break
+if ENDED:
+    ORELSE
 """
+"""While its gate rests, a loop makes many trips with no test of ours between them."""
+_FOR = {
+    "BEGIN": "ITEMS = GATE.iterate(GATE.steered_by(GATED))",
+    "RESTING": "GATE.take(ITEMS, GATE.spend_rest())",
+    "GOES_ON": "(ITEM := GATE.next(ITEMS, GATE)) is not GATE",
+    "FIRST": "TARGET, ITEM = ITEM, None",
+    "END": "ITEMS = None",
+}
+_WHILE = {
+    "RESTING": "GATE.repeat(None, GATE.spend_rest())",
+    "GOES_ON": "GATE.steered_by(GATED)",
+    "FIRST": "if not PLAIN: ENDED = True; break",
+}
 _STATEMENT = """
 if SKIP:
     SKIP -= 1
@@ -49,6 +70,7 @@ elif (SKIP := GATE.enter(RUN)) is None:
     try:
         GATED
     finally:
+        END
         GATE.leave(RUN)
 else:
     JUMPS
@@ -62,9 +84,8 @@ _EXPRESSION = """(
     PLAIN if GATE.rest > 0 and GATE.doze()
     else GATE.value(GATE.attempt(SCOPE) or (GATE.mark(), GATED))
 )"""
-_LOOP_TEST = "PLAIN if GATE.rest > 0 else GATE.steered_by(GATED)"
-_LOOP_ITEMS = "GATE.steered_by(GATED)"
-_HIDDEN = {"RUN": "<run>", "SKIP": "<skip>"}
+_OF_THE_CALL = ("RUN", "SKIP")
+"""The hidden locals that all statements share. A loop has its own of the others."""
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp)
 _OPERATIONS = (ast.BinOp, ast.Subscript)
 
@@ -117,24 +138,40 @@ class _Outliner(Copier):
         gated = self._within(gate, self.visit, node)
         kinds = self._summarizer.of_all(each.node for each in ahead).jumps
         jumps = [j for kind in _JUMPS if kind in kinds for j in self.fill(_JUMPS[kind], node, gate)]
-        return self.fill(_STATEMENT, node, gate, PLAIN=[node], GATED=[gated], JUMPS=jumps)
+        # A generator must be closed as soon as the loop over it is left.
+        end = self.fill(_FOR["END"], node, gate.trip) if gate.trip else []
+        gated = gated if isinstance(gated, list) else [gated]
+        return self.fill(_STATEMENT, node, gate, PLAIN=[node], GATED=gated, JUMPS=jumps, END=end)
 
-    def visit_For(self, node: ast.For) -> ast.stmt:
-        trip, body = self._trip(node)
-        (items,) = self.fill(_LOOP_ITEMS, node.iter, trip, GATED=self.visit(node.iter))
-        return nodes.replace(node, iter=items.value, body=body, orelse=self.field(node.orelse))
+    def visit_For(self, node: ast.For) -> list[ast.stmt]:
+        fill = functools.partial(self.fill, where=node, gate=self._new_trip())
+        return fill(
+            _LOOP,
+            BEGIN=fill(_FOR["BEGIN"], GATED=self.visit(node.iter)),
+            TARGET=node.target,
+            RESTING=fill(_FOR["RESTING"])[0].value,
+            PLAIN=node.body,
+            GOES_ON=fill(_FOR["GOES_ON"])[0].value,
+            GATED=[*fill(_FOR["FIRST"], TARGET=node.target), *self.field(node.body)],
+            ORELSE=nodes.filled(node, self.field(node.orelse)),
+        )
 
-    def visit_While(self, node: ast.While) -> ast.stmt:
-        trip, body = self._trip(node)
-        gated = self.visit(node.test)
-        (test,) = self.fill(_LOOP_TEST, node.test, trip, PLAIN=node.test, GATED=gated)
-        return nodes.replace(node, test=test.value, body=body, orelse=self.field(node.orelse))
+    def visit_While(self, node: ast.While) -> list[ast.stmt]:
+        fill = functools.partial(self.fill, where=node, gate=self._new_trip())
+        return fill(
+            _LOOP,
+            BEGIN=[],
+            RESTING=fill(_WHILE["RESTING"])[0].value,
+            PLAIN=[*fill(_WHILE["FIRST"], PLAIN=node.test), *node.body],
+            GOES_ON=fill(_WHILE["GOES_ON"], GATED=self.visit(node.test))[0].value,
+            GATED=self.field(node.body),
+            ORELSE=nodes.filled(node, self.field(node.orelse)),
+        )
 
-    def _trip(self, node: ast.For | ast.While) -> tuple[BodyGate, list[ast.stmt]]:
+    def _new_trip(self) -> LoopGate:
         assert isinstance(self._gate, StatementGate)
-        trip = self._gate.trip = BodyGate(self._plan)
-        gated = self.field(node.body)
-        return trip, self.fill(_TRIP, node.body[0], trip, PLAIN=node.body, GATED=gated)
+        self._gate.trip = LoopGate(self._plan)
+        return self._gate.trip
 
     def visit_TypeAlias(self, node: ast.stmt) -> ast.stmt:
         return node
@@ -142,7 +179,8 @@ class _Outliner(Copier):
     def visit_Call(self, node: ast.Call) -> ast.expr:
         called = self.generic_visit(node)
         # A function that is handed to a callee by name may be what that callee is there to run.
-        handed = [a for a in node.args if isinstance(a, ast.Name) and self._plan.hands_on]
+        given = [*node.args, *(keyword.value for keyword in node.keywords)]
+        handed = [a for a in given if isinstance(a, ast.Name) and self._plan.hands_on]
         (hook,) = self.fill("GATE.callee", node, self._gate)
         called.func = nodes.call(hook, hook.value, called.func, *handed)
         if isinstance(node.func, ast.Attribute) and node.func.end_lineno != node.lineno:
@@ -195,7 +233,8 @@ def _filled(template: Any, where: ast.AST, parts: dict[str, Any]) -> Any:
         return filled
     if cls is ast.Name:
         name = template.id
-        return parts.get(name) or nodes.at(where, ast.Name(_HIDDEN[name], template.ctx))
+        hidden = f"<{name}>" if name in _OF_THE_CALL else f"<{name}>{parts['GATE'].value}"
+        return parts.get(name) or nodes.at(where, ast.Name(hidden, template.ctx))
     if not getattr(cls, "_fields", None):
         return template
     return nodes.at(where, cls(*[_filled(getattr(template, f), where, parts) for f in cls._fields]))

@@ -46,6 +46,7 @@ class Piece:
         self.entries: tuple[Entry, ...] = ()
         self.traces = self.hits = 0
         self._misses = 0
+        self._hides_from_tape = False
         self._memory = vetting.new_memory()
         self._closure: closures.Closure | None = None
         self._cells: list[int] = []
@@ -53,7 +54,7 @@ class Piece:
 
     def run(self, scope: types.FunctionType) -> Any:
         """A tuple of the value that it gave, a jump, or how many statements follow its first."""
-        if not may_run():
+        if not may_run() or self._gives_way_to_tape():
             return NOT_RUN
         code = (self._closure or self._close_over(scope.__code__.co_freevars)).code
         outcome = types.CellType(None)
@@ -73,6 +74,13 @@ class Piece:
             # As Python would have let go of the value that it held before.
             del cells[index].cell_contents
         return outcome.cell_contents or len(self.gates) - 1
+
+    def _gives_way_to_tape(self) -> bool:
+        if not self._hides_from_tape or execution.no_tape():
+            return False
+        reason = "A tape from outside may need the steps inside its tensor loop or branch."
+        cuts.everywhere(self.gates, reason)
+        return True
 
     def _close_over(self, names: tuple[str, ...]) -> closures.Closure:
         unit, first = self._plan.unit, self.gates[0].node
@@ -123,7 +131,7 @@ class Piece:
             compiled = self._trace(function, miss)
         finally:
             _tracing.release()
-        if compiled.has_failed:
+        if compiled.has_failed or self._gives_way_to_tape():
             compiled.take_back()
             return False
         try:
@@ -145,8 +153,10 @@ class Piece:
             cuts.at_obstacle(self.gates, Obstacle.of_refusal(compiled.refusal))
         elif compiled.error is not None:
             cuts.at_obstacle(self.gates, Obstacle.of_exception(compiled.error, name))
-        elif compiled.entry is not None:
-            self.entries = (compiled.entry, *(entry for entry in self.entries if entry.is_alive))
+        else:
+            self._hides_from_tape |= vetting.hides_from_tape(compiled.function.graph)
+            alive = (entry for entry in self.entries if entry.is_alive)
+            self.entries = (*filter(None, [compiled.entry]), *alive)
         return compiled
 
 

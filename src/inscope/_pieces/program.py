@@ -18,7 +18,7 @@ from inscope._pieces.callees import Callees
 from inscope._pieces.gates import Plan
 from inscope._pieces.obstacles import Obstacles
 from inscope._pieces.piece import Piece
-from inscope._pieces.settings import Settings
+from inscope._pieces.settings import LEAST_OPS_IN_LIBRARY, Settings
 from inscope._pieces.unit import Unit
 from inscope._rewrite import RewriteError
 from inscope._rewrite.rewriter import CodeMap
@@ -28,8 +28,6 @@ from inscope._tracing.core.switch import rewriter
 from inscope.errors import Site
 
 logger = logging.getLogger("inscope")
-_LEAST_OPS_IN_KERAS = 6
-"""Keras's own bookkeeping, of an op or two, is left alone."""
 _MOST_CAUSES = 200
 
 programs: dict[tuple[str, Site | None], Program] = {}
@@ -144,7 +142,7 @@ def _treat_as_library(plan: Plan, leads_to_obstacle: bool) -> None:
     plan.has_pieces = origins.module_origin(package) is Origin.OURS
     if package in origins.KERAS_PACKAGES and leads_to_obstacle and not plan.unit.globals:
         plan.has_pieces = True
-        plan.least_ops = _LEAST_OPS_IN_KERAS
+        plan.least_ops = LEAST_OPS_IN_LIBRARY
     # The tracer tells whose a function is by this name, and must trace a piece as the user's.
     plan.namespace = {**plan.namespace, "__name__": f"<{plan.namespace['__name__']}>"}
 

@@ -10,6 +10,8 @@ TRACE_IN_OPS = 400
 """And any trace takes about as long as this many eager ops more."""
 FREE_TRACES = 3
 """The tracer needs these to learn which numbers and shapes vary. Runs must pay for any more."""
+LEAST_OPS_IN_LIBRARY = 6
+"""A library's single ops, and its bookkeeping, are left alone."""
 MOST_OPS_UNASKED = 3_000
 """With a given `warmup`, more ops than this are compiled together only once that would repay."""
 

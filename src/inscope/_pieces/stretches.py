@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from inscope._pieces.gates import PieceGate, StatementGate
 
 _ASSIGNMENTS = (ast.Assign, ast.AugAssign, ast.Pass)
-_NOT_PLAIN = (ast.Call, ast.Lambda, ast.comprehension)
+_ARRANGING = ("zip", "list", "tuple", "dict", "len")
+"""A guess at cheap calls, by their names. It decides what is tried, and never what it means."""
 
 
 def review(gate: PieceGate) -> None:
@@ -34,8 +35,8 @@ def review(gate: PieceGate) -> None:
 
 def _may_compile(gate: PieceGate) -> bool:
     program = gate.plan.program
-    # The code that calls an object is the same for all, and only one of them may be the obstacle.
-    if gate.obstacle is None and gate.piece is None and not gate.plan.calls_an_object:
+    # Every call that is a piece by itself has the same source, and its own obstacles.
+    if gate.obstacle is None and gate.piece is None and not gate.plan.is_one_call:
         gate.obstacle = program.obstacles.within(gate.plan.unit.like, gate.node)
     is_recursive = gate.plan.body.is_reentered and gate.plan in gate.reached()
     if gate.obstacle is None and gate.piece is None and is_recursive:
@@ -69,5 +70,10 @@ def is_host_code(gate: StatementGate) -> bool:
     """Whether a statement without ops does enough in Python to be better left there."""
     if not gate.usage.is_idle:
         return False
-    is_plain = not any(isinstance(node, _NOT_PLAIN) for node in ast.walk(gate.node))
-    return not (is_plain and isinstance(gate.node, _ASSIGNMENTS))
+    return not (isinstance(gate.node, _ASSIGNMENTS) and all(map(_is_plain, ast.walk(gate.node))))
+
+
+def _is_plain(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return isinstance(node.func, ast.Name) and node.func.id in _ARRANGING
+    return not isinstance(node, ast.Lambda | ast.comprehension)

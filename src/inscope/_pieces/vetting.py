@@ -40,6 +40,10 @@ _LEFT_TO_PYTHON = {
         "tf.timestamp": tf.timestamp,
     }.items()
 }
+_DATASET_MAKERS = {
+    id(member.__func__) for member in vars(tf.data.Dataset).values() if type(member) is staticmethod
+}
+_REGIONS = ("While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase")
 
 
 class _History(History):
@@ -53,14 +57,33 @@ def new_memory() -> Memory:
     return Memory(_History(), feeds_arrays=True, adapt_callee=_as_eager)
 
 
+def hides_from_tape(graph: tf.Graph) -> bool:
+    """Whether one result may have been used for another within a loop or a branch.
+
+    An eager tape could not give the gradient of the one by the other, and would say so too late.
+    """
+    kinds = [t.dtype for t in graph.outputs if t.dtype.is_floating or t.dtype.is_complex]
+    has_several = len(kinds) > 1 or any(t.dtype == tf.variant for t in graph.outputs)
+    inner = graph.get_operations()
+    return any(op.type in _REGIONS for op in inner) and (has_several or _has_rows(inner))
+
+
+def _has_rows(ops: list[tf.Operation]) -> bool:
+    """A list leaves the graph as one stack, of which each row is a result."""
+    return any(op.type == "TensorListStack" for op in ops)
+
+
 def _as_eager(function: Any) -> Any:
     """What a piece calls in place of `function`."""
     _checked_scopes.get()
     if id(function) in _LEFT_TO_PYTHON:
         refuse("unknown-call", _LEFT_TO_PYTHON[id(function)])
+    owner = function.__self__ if type(function) is types.MethodType else None
+    if id(function) in _DATASET_MAKERS or issubclass(type(owner), tf.data.Dataset):
+        refuse("unknown-call", "A dataset that is made in a graph shuffles and caches otherwise.")
     inner = function.__func__ if type(function) is types.MethodType else function
     if functions.is_compiled(inner) and not isinstance(inner, CompiledFunction):
-        _check_inlining(inner, function.__self__ if inner is not function else None)
+        _check_inlining(inner, owner)
     return _ANSWERS.get(id(function), function)
 
 
