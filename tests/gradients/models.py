@@ -50,6 +50,13 @@ def overwritten_on_some_trips(xs):
     return best
 
 
+def forgotten_after_a_trip(xs):
+    state, total = A * B, A * 1
+    for x in xs:
+        total, state = total * state, tf.fill([2], x)
+    return total * state
+
+
 def last_of_a_list(xs):
     scores = [A]
     for x in xs:
@@ -146,7 +153,7 @@ MODELS = [
     *(picked_by_elif, picked_by_switch_case, recurrent, overwritten, overwritten_on_some_trips),
     *(last_of_a_list, middle_of_a_list, largest_of_a_list, overwritten_in_an_array, scanned),
     *(gathered_twice_from_an_array, nested_loops, rows_of_a_product, looked_up, swapped),
-    *(looked_up_or_whole, custom_and_dropped),
+    *(looked_up_or_whole, custom_and_dropped, forgotten_after_a_trip),
 ]
 
 

@@ -36,7 +36,7 @@ def backward(walk: Walk, op: tf.Operation, given: Sequence[Cotangent]) -> list[S
     guesses = {
         index: _first_guess(walk, body.inputs[index], cotangent, present)
         for index, cotangent in enumerate(given)
-        if body.outputs[index] in walk.paths and not trips.is_invariant(body, index)
+        if (cotangent or body.inputs[index] in walk.paths) and not trips.is_invariant(body, index)
     }
     while True:
         attempt = _Attempt(walk, op, given, guesses)
