@@ -11,6 +11,8 @@ import sysconfig
 import types
 from typing import Any
 
+from inscope._compat import generated_ops
+
 
 class Origin(enum.Enum):
     USER = enum.auto()
@@ -86,6 +88,8 @@ def _origin_in(package: object, name: str, module: str) -> Origin:
         return Origin.OURS
     if name in _LIBRARIES and _holds(package, _LIBRARIES[name]):
         return Origin.USER if module.endswith("_test") else Origin.LIBRARY
+    if generated_ops.is_generated(sys.modules.get(module)):
+        return Origin.LIBRARY
     if name in _STANDARD_PACKAGES and _holds(package, _STANDARD_PACKAGES[name]):
         return Origin.STANDARD
     is_standard = name in sys.stdlib_module_names and _is_pythons(package)
@@ -162,6 +166,6 @@ def packages_of(cls: type) -> set[str]:
 def lookup(cls: type, name: str, default: Any = None) -> Any:
     """A class's attribute, found without running a descriptor or recording a guard."""
     for base in cls.__mro__:
-        if name in vars(base):
-            return vars(base)[name]
+        if name in (members := vars(base)):
+            return members[name]
     return default

@@ -209,6 +209,8 @@ def is_stand_in(value: Any) -> bool:
 
 def same_value(left: Any, right: Any) -> bool:
     """Equality that tells 1 from 1.0 and 0.0 from -0.0, and holds for NaN."""
+    if left is right:
+        return True
     if type(left) is not type(right):
         return False
     if isinstance(left, (np.ndarray, np.generic)):

@@ -20,7 +20,7 @@ from inscope._state import origins
 from inscope._tracing.calls import construction, policy, standard_calls
 from inscope._tracing.containers import arrays, list_methods, mappings, sequences, views
 from inscope._tracing.core import ops, prelude, refusals
-from inscope._tracing.host import context_variables, effects, locks, pure, text
+from inscope._tracing.host import context_variables, effects, locks, pure, readings, text
 from inscope._tracing.iteration import consumers, iterators
 from inscope._tracing.objects import attributes, comparisons
 from inscope._tracing.reads import access
@@ -41,11 +41,15 @@ _DESCRIPTORS = (
     *(property, staticmethod, classmethod),
 )
 _OF_DESCRIPTOR: dict[str, Callable[..., Any]] = {
-    "__get__": lambda found, owner, cls=None: attributes.bind(
-        found, owner, cls or type(owner), getattr(found, "__name__", "")
+    "__get__": lambda kind, found, owner, cls=None: attributes.bind_as(
+        kind, found, owner, cls or type(owner), getattr(found, "__name__", "")
     ),
-    "__set__": lambda found, owner, value: attributes.store_through(found, owner, "", value),
-    "__delete__": lambda found, owner: attributes.store_through(found, owner, "", MISSING),
+    "__set__": lambda kind, found, owner, value: attributes.store_through(
+        kind, found, owner, "", value
+    ),
+    "__delete__": lambda kind, found, owner: attributes.store_through(
+        kind, found, owner, "", MISSING
+    ),
 }
 _IN_PRELUDE = {
     (dict, "update"): "dict_update",
@@ -123,7 +127,7 @@ def _of_other_class(descriptor: Any, base: type, name: str) -> Callable[..., Any
     if base in locks.CLASSES:
         return locks.method(descriptor)
     if name in _OF_DESCRIPTOR and base in _DESCRIPTORS:
-        return _OF_DESCRIPTOR[name]
+        return functools.partial(_OF_DESCRIPTOR[name], base)
     if base is weakref.ref and name == "__call__":
         return standard_calls.referent_of
     if name == "__init__" and issubclass(base, (BaseException, types.SimpleNamespace)):
@@ -140,6 +144,8 @@ def _of_other_class(descriptor: Any, base: type, name: str) -> Callable[..., Any
         return lambda array, *a, **k: arrays.change(array, functools.partial(descriptor, **k), *a)
     if issubclass(base, io.IOBase) or base.__module__ == "_io":
         return functools.partial(_on_stream, descriptor)
+    if base is type and name == "__subclasses__":
+        return functools.partial(readings.read, descriptor)
     if base is type and name in ("mro", "__instancecheck__", "__subclasscheck__"):
         return functools.partial(pure.inspect_now, descriptor)
     if base in _UNCHANGING:

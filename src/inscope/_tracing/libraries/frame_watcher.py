@@ -37,6 +37,7 @@ class _Kind(enum.Enum):
     STATEFUL = enum.auto()
     REWRITTEN = enum.auto()
     UNREWRITTEN = enum.auto()
+    SEEDS_AN_OP = enum.auto()
     VARIABLE = enum.auto()
     CONSTRUCTOR = enum.auto()
 
@@ -77,7 +78,7 @@ def watching() -> Iterator[None]:
             stack.enter_context(log.building(kind is not _Kind.IMPORT))
             stack.callback(hidden_state.accept_draws)
             return _until_return(frame, theirs, stack.close)
-        if kind is _Kind.STATEFUL and host_state.draws_op_seed(code):
+        if kind is _Kind.SEEDS_AN_OP:
             return _until_return(frame, theirs, hidden_state.accept_draws)
         return theirs
 
@@ -104,6 +105,8 @@ def _classify(frame: types.FrameType) -> _Kind | None:
         return _Kind.CONSTRUCTOR if code.co_name == "__init__" else None
     if origin is Origin.LIBRARY:
         is_stateful = str(module).partition(".")[0] in origins.STATEFUL_PACKAGES
+        if is_stateful and host_state.draws_op_seed(code):
+            return _Kind.SEEDS_AN_OP
         return _Kind.STATEFUL if is_stateful else None
     if (
         origin is not Origin.USER
@@ -112,7 +115,9 @@ def _classify(frame: types.FrameType) -> _Kind | None:
         or code.co_name in ("__del__", "__tf_tracing_type__")
     ):
         return None
-    is_generated = code.co_filename == "<string>" and code.co_name in _GENERATED
+    is_generated = code.co_filename == "<string>" and (
+        code.co_name in _GENERATED or frame.f_globals.get("_tuple_new") is tuple.__new__
+    )
     is_function = code.co_flags & inspect.CO_OPTIMIZED
     if not is_function or is_generated or _is_part_of_a_library(_package_of(module)):
         return None
@@ -145,7 +150,8 @@ def _imported_by(libraries: frozenset[str]) -> frozenset[str]:
     return frozenset(found - {"__main__"})
 
 
-_GENERATED = ("__init__", "__eq__", "__hash__", "__repr__", "__setattr__", "<lambda>", "__new__")
+_GENERATED = ("__init__", "__eq__", "__hash__", "__repr__", "__setattr__")
+"""The methods that `dataclasses` writes. A named tuple's `__new__` is known by its globals."""
 
 
 def _starts_set_up(kind: Any, frame: types.FrameType) -> bool:
@@ -164,7 +170,7 @@ def _starts_set_up(kind: Any, frame: types.FrameType) -> bool:
         trace.made(owner)
     if code.co_name in _SET_UP and trace.library.starts_building(frame, owner):
         return True
-    if kind is _Kind.STATEFUL:
+    if kind is _Kind.STATEFUL or kind is _Kind.SEEDS_AN_OP:
         trace.library.meet(code, owner if code.co_varnames[:1] == ("self",) else None)
         if "np" in code.co_names and "random" in code.co_names:
             hidden_state.note_possible_draw()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from inscope._context import Node, current, refuse
@@ -44,9 +46,24 @@ def with_code(function: types.FunctionType, code: types.CodeType) -> types.Funct
 def code_for(function: types.FunctionType) -> types.CodeType:
     """The rewritten code of a function, whose own may be swapped out. Raises `RewriteError`."""
     code = original_code(function)
-    return switch.rewriter.rewrite(
-        function if code is function.__code__ else with_code(function, code)
-    )
+    with _unwatched():
+        return switch.rewriter.rewrite(
+            function if code is function.__code__ else with_code(function, code)
+        )
+
+
+@contextlib.contextmanager
+def _unwatched() -> Iterator[None]:
+    """The rewriter runs none of the program, and is twice as fast without the frame watcher."""
+    if sys.version_info >= (3, 12):
+        yield  # There a change of the trace function makes Python instrument all code again.
+        return
+    watcher = sys.gettrace()
+    sys.settrace(None)
+    try:
+        yield
+    finally:
+        sys.settrace(watcher)
 
 
 def original_code(function: types.FunctionType) -> types.CodeType:
@@ -89,9 +106,7 @@ def _guard_code(node: Node) -> None:
     paths, function = current().paths, node.example
     code = original_code(function)
     label = f"the code of {node.label}"
-    paths.guard(
-        "{0}.__code__ is {1} or {2}({0}) is {1}", node, code, original_codes.get, label=label
-    )
+    paths.guard("{0}.__code__ is {1} or {2}({0}) is {1}", node, code, _swapped_out, label=label)
     paths.guard("{0}.__globals__ is {1}", node, function.__globals__, label=label)
 
 
@@ -103,6 +118,7 @@ def _part(node: Node, name: str) -> Any:
 
 original_codes: dict[Any, types.CodeType] = {}
 """The code of each function that runs rewritten in place for the length of a trace."""
+_swapped_out = original_codes.get  # One object, so that equal guards are found to be equal.
 
 
 def parts_of_partial(function: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:

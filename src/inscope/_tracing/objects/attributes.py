@@ -190,8 +190,13 @@ def _through_super(proxy: Any, name: str) -> Any:
 
 def bind(found: Any, owner: Any, cls: type, name: str = "") -> Any:
     """Applies the descriptor protocol to an attribute of `cls`. `owner` is None for the class."""
-    kind = type(found)
+    return bind_as(type(found), found, owner, cls, name)
+
+
+def bind_as(kind: type, found: Any, owner: Any, cls: type, name: str) -> Any:
+    """`kind.__get__`, which the class of `found` may override."""
     getter = origins.lookup(kind, "__get__")
+    kind = property if getter is property.__get__ else kind
     if getter is None or (owner is None and kind in (types.FunctionType, property, *_C_FIELDS)):
         return found
     if kind is types.FunctionType or (owner is not None and functions.is_compiled(found)):
@@ -247,7 +252,7 @@ def store_plainly(owner: Any, name: str, value: Any) -> None:
         return
     descriptor = class_attribute(cls, name)
     if _is_data_descriptor(descriptor):
-        store_through(descriptor, owner, name, value)
+        store_through(type(descriptor), descriptor, owner, name, value)
     elif parts.is_symbolic(owner):
         value_attributes.annotate(owner, name, value)
     elif has_attributes(owner):
@@ -262,10 +267,10 @@ def _write(slot: Slot, value: Any) -> None:
     access.write(slot, value)
 
 
-def store_through(descriptor: Any, owner: Any, name: str, value: Any) -> None:
+def store_through(kind: type, descriptor: Any, owner: Any, name: str, value: Any) -> None:
     arguments = (owner,) if value is MISSING else (owner, value)
-    method = origins.lookup(type(descriptor), "__delete__" if value is MISSING else "__set__")
-    if type(descriptor) is property:
+    method = origins.lookup(kind, "__delete__" if value is MISSING else "__set__")
+    if method is property.__set__ or method is property.__delete__:
         function = _part(descriptor, "fdel" if value is MISSING else "fset")
         if function is None:
             raise AttributeError(f"property {name!r} of {type(owner).__name__!r} cannot be changed")

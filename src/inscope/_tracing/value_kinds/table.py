@@ -15,7 +15,7 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import tracking
-from inscope._context import PLAIN
+from inscope._context import PLAIN, TraceLocal, thread
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing.containers import views
@@ -71,6 +71,7 @@ ARRAY, DENSE, TENSOR_LIKE = tensor_kinds.Array(), tensor_kinds.Dense(), tensor_k
 NATIVE_ITERATOR, STREAM = real_kinds.NativeIterator(), real_kinds.Stream()
 OBJECT, UNKNOWN = real_kinds.Object(), real_kinds.Unknown()
 
+_by_class: TraceLocal[dict[int, tuple[type, Kind]]] = TraceLocal(dict)
 _SHOWING_CONTENT = ("__bool__", "__len__", "__contains__", "__getitem__", "__iter__")
 _NATIVE_METHODS = (types.WrapperDescriptorType, types.MethodDescriptorType)
 
@@ -79,6 +80,14 @@ def kind_of(value: object) -> Kind:
     cls = type(value)
     if (kind := KINDS.get(cls)) is not None:
         return kind
+    known = {} if thread.trace is None else _by_class.get()
+    if id(cls) not in known:
+        known[id(cls)] = cls, _by_bases(value)
+    return known[id(cls)][1]
+
+
+def _by_bases(value: object) -> Kind:
+    cls = type(value)
     if cls is np.ndarray:
         return ARRAY  # A subclass may mean anything by its elements, as a masked array does.
     if parts.is_tensor_like(value):
