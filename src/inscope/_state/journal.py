@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import itertools
 from collections.abc import Hashable, Iterator
@@ -145,5 +146,7 @@ def keys_of(mapping: Any) -> list[Any]:
 
 
 def real_keys_of(mapping: Any) -> list[Any]:
-    base = next(c for c in type(mapping).__mro__ if c.__name__ in ("OrderedDict", "dict"))
-    return list(base.__iter__(mapping))  # type: ignore[attr-defined]
+    base: Any = (
+        collections.OrderedDict if issubclass(type(mapping), collections.OrderedDict) else dict
+    )
+    return list(base.__iter__(mapping))
