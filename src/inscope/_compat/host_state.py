@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import dis
 import inspect
+import itertools
 import types
 from typing import Any
 
@@ -17,12 +19,18 @@ VARIABLE_ACCESS = frozenset(
 """The code through which a variable is read or set."""
 
 
-def draws_op_seed(code: types.CodeType) -> bool:
-    """Whether a library's function takes a `seed`, and has NumPy draw one if it is given none.
+def may_draw_from_numpy(code: types.CodeType) -> bool:
+    """Whether a library's function names `np.random`, for more than the seed of an op.
 
-    Keras 2's `backend.random_normal` does. Its op then gives fresh numbers on each call.
+    Keras 2's `backend.random_normal` draws a `seed` if it is given none. Its op then gives fresh
+    numbers on each call.
     """
-    return "seed" in code.co_varnames[: code.co_argcount] and "randint" in code.co_names
+    if "np" not in code.co_names or "random" not in code.co_names:
+        return False
+    if "seed" in code.co_varnames[: code.co_argcount] and "randint" in code.co_names:
+        return False
+    names = (each.argval for each in dis.get_instructions(code))
+    return ("np", "random") in itertools.pairwise(names)
 
 
 def can_copy(variable: Any) -> bool:

@@ -28,7 +28,6 @@ from inscope._tracing.libraries import (
     callbacks,
     crossing,
     frame_watcher,
-    hidden_state,
     random_ops,
     summaries,
 )
@@ -114,7 +113,6 @@ def recording(trace: Trace, graph: Any) -> Iterator[None]:
         undo.log.get()
         callbacks.has_no_tape.set(execution.no_tape())
         crossing.random_state.set(random.getstate())
-        hidden_state.start()
         trace.made(effects.recorded.get())
         trace.made(checks.first_failed.get().owner)
         for reference in trace.memory.callbacks:

@@ -138,7 +138,6 @@ TABLE: dict[Rule, dict[str, str]] = {
     },
     Rule.INSPECTS: {
         "builtins": "issubclass object",
-        "dataclasses": "fields",
         "inspect": "getdoc getfile getfullargspec getmodule getmro getsource signature",
         "typing": "get_args get_origin get_type_hints",
     },

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import operator
 import threading
@@ -14,9 +15,10 @@ from typing import Any
 from inscope._context import current
 from inscope._tracing.containers import pinning
 from inscope._tracing.core import ops, prelude, refusals
-from inscope._tracing.host import effects, modes, readings
+from inscope._tracing.host import effects, modes, pure, readings
 from inscope._tracing.objects import proxies
 from inscope._tracing.reads import lifting
+from inscope._tracing.regions import branches
 from inscope._values import parts
 
 _CACHED = type(functools.lru_cache(len))
@@ -31,6 +33,7 @@ def by_function() -> dict[Any, Callable[..., Any]]:
         },
         **{make: made(make) for make in (threading.Lock, threading.RLock)},
         typing.NewType.__call__: lambda *args: args[-1],
+        dataclasses.fields: branches.on_each_option(_fields_of),
         warnings.warn: _warn,
         weakref.ref: _weak_reference,
     }
@@ -39,6 +42,12 @@ def by_function() -> dict[Any, Callable[..., Any]]:
 def made(function: Any) -> Callable[..., Any]:
     """The handler for a constructor that only stores its arguments."""
     return lambda *args, **kwargs: current().made(refusals.as_python(function, *args, **kwargs))
+
+
+def _fields_of(class_or_instance: Any) -> Any:
+    """It goes by the class, so that the trace is not tied to one instance."""
+    cls = ops.call(type, class_or_instance)
+    return pure.inspect_now(dataclasses.fields, class_or_instance if issubclass(cls, type) else cls)
 
 
 def _warn(message: Any, category: Any = None, *args: Any, **kwargs: Any) -> None:

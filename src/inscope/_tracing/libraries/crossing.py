@@ -20,7 +20,7 @@ from inscope._state import containers
 from inscope._state.slots import Item
 from inscope._tracing.containers import pinning, stacks
 from inscope._tracing.core import refusals, retries, sites
-from inscope._tracing.libraries import draws, hidden_state, lending, missing_gradients
+from inscope._tracing.libraries import draws, lending, missing_gradients
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
 from inscope._values import parts, scalars, shapes, standins
@@ -42,7 +42,6 @@ def call_trusted(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         with current().pause():
             result = functions.with_autograph(function)(*args, **kwargs)
         random_state.set(random.getstate())
-        hidden_state.accept_draws()
         return result
 
     return call(as_stock, *pinning.pinned_shallowly(args), **pinning.pinned_shallowly(kwargs))

@@ -37,7 +37,7 @@ class _Kind(enum.Enum):
     STATEFUL = enum.auto()
     REWRITTEN = enum.auto()
     UNREWRITTEN = enum.auto()
-    SEEDS_AN_OP = enum.auto()
+    MAY_DRAW = enum.auto()
     VARIABLE = enum.auto()
     CONSTRUCTOR = enum.auto()
 
@@ -76,10 +76,9 @@ def watching() -> Iterator[None]:
             stack = contextlib.ExitStack()
             stack.enter_context(trace.outside())
             stack.enter_context(log.building(kind is not _Kind.IMPORT))
-            stack.callback(hidden_state.accept_draws)
             return _until_return(frame, theirs, stack.close)
-        if kind is _Kind.SEEDS_AN_OP:
-            return _until_return(frame, theirs, hidden_state.accept_draws)
+        if kind is _Kind.MAY_DRAW:
+            return _until_return(frame, theirs, hidden_state.watching_numpy())
         return theirs
 
     sys.settrace(watch)
@@ -105,8 +104,8 @@ def _classify(frame: types.FrameType) -> _Kind | None:
         return _Kind.CONSTRUCTOR if code.co_name == "__init__" else None
     if origin is Origin.LIBRARY:
         is_stateful = str(module).partition(".")[0] in origins.STATEFUL_PACKAGES
-        if is_stateful and host_state.draws_op_seed(code):
-            return _Kind.SEEDS_AN_OP
+        if is_stateful and host_state.may_draw_from_numpy(code):
+            return _Kind.MAY_DRAW
         return _Kind.STATEFUL if is_stateful else None
     if (
         origin is not Origin.USER
@@ -170,10 +169,8 @@ def _starts_set_up(kind: Any, frame: types.FrameType) -> bool:
         trace.made(owner)
     if code.co_name in _SET_UP and trace.library.starts_building(frame, owner):
         return True
-    if kind is _Kind.STATEFUL or kind is _Kind.SEEDS_AN_OP:
+    if kind is _Kind.STATEFUL or kind is _Kind.MAY_DRAW:
         trace.library.meet(code, owner if code.co_varnames[:1] == ("self",) else None)
-        if "np" in code.co_names and "random" in code.co_names:
-            hidden_state.note_possible_draw()
     elif kind is _Kind.REWRITTEN and switch.is_tracing():
         trace.library.swaps.guard_callback(code, owner)
         for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:

@@ -6,10 +6,10 @@ on every call, and is refused.
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
 import pickle
 import types
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,39 +19,23 @@ from inscope._tracing.core import sites, switch
 from inscope._tracing.libraries import crossing
 from inscope.errors import Site
 
-
-def _numpy_state() -> Any:
-    return np.random.get_state(legacy=False)
-
-
-@dataclasses.dataclass
-class _Watch:
-    at_start: Any = dataclasses.field(default_factory=_numpy_state)
-    accepted: Any = dataclasses.field(default_factory=_numpy_state)
-    draws: list[Site | None] = dataclasses.field(default_factory=list)
-    """Where the program called library code that mentions NumPy's generator."""
-    accesses: list[Site | None] = dataclasses.field(default_factory=list)
+_draws: TraceLocal[list[tuple[Site | None, Any]]] = TraceLocal(list)
+"""Where a library drew from NumPy's generator, and the generator's state before."""
+_accesses: TraceLocal[list[Site | None]] = TraceLocal(list)
 
 
-_watch: TraceLocal[_Watch] = TraceLocal(_Watch)
+def watching_numpy() -> Callable[[], None]:
+    """Starts a function that names `np.random`, and gives what to call when it returns.
 
+    A whole trace cannot be watched so, since a pipeline's threads may draw all the while.
+    """
+    before = np.random.get_state(legacy=False)
 
-def start() -> None:
-    _watch.get()
+    def finish() -> None:
+        if pickle.dumps(np.random.get_state(legacy=False)) != pickle.dumps(before):
+            _draws.get().append((current().site_to_blame(), before))
 
-
-def accept_draws() -> None:
-    """The draws so far were made by code that may run at trace time only."""
-    _watch.get().accepted = _numpy_state()
-
-
-def note_possible_draw() -> None:
-    if _has_not_drawn():
-        _watch.get().draws[:] = [current().site_to_blame()]
-
-
-def _has_not_drawn() -> bool:
-    return pickle.dumps(_numpy_state()) == pickle.dumps(_watch.get().accepted)
+    return finish
 
 
 def note_variable_access(frame: types.FrameType) -> None:
@@ -59,17 +43,16 @@ def note_variable_access(frame: types.FrameType) -> None:
     inner = itertools.takewhile(lambda f: not switch.is_rewritten(f.f_code), sites.program_frames())
     is_old = not current().journal.birth(frame.f_locals["self"])
     if is_old and any(each.f_code is crossing.run.__code__ for each in inner):
-        _watch.get().accesses.append(current().site_to_blame())
+        _accesses.get().append(current().site_to_blame())
 
 
 def check() -> None:
-    watch = _watch.get()
     if not current().is_cacheable:
         return
-    if not _has_not_drawn():
-        np.random.set_state(watch.at_start)
-        reason = "A library draws from NumPy's random generator, anew on each call."
-        refuse("eager-only", reason, next(iter(watch.draws), None))
-    if watch.accesses:
+    if _draws.get():
+        site, state = _draws.get()[0]
+        np.random.set_state(state)
+        refuse("eager-only", "A library draws from NumPy's generator, anew on each call.", site)
+    if _accesses.get():
         reason = "A library reads or sets a variable at once, and not when the graph runs."
-        refuse("eager-only", reason, watch.accesses[0])
+        refuse("eager-only", reason, _accesses.get()[0])
