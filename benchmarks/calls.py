@@ -41,6 +41,15 @@ def stateless_call(compile_):
     return functools.partial(compile_(affine), tf.ones([4]), tf.ones([4]))
 
 
+def seeded_call(compile_):
+    def noisy(x):
+        return tf.nn.dropout(x + tf.random.normal([4]), 0.5)
+
+    compiled, x = compile_(noisy), tf.ones([4])
+    tf.random.set_seed(0)
+    return lambda: compiled(x)
+
+
 def call_under_a_tape(compile_):
     weights, x = [tf.Variable(tf.eye(4)), tf.Variable(tf.ones([4]))], tf.ones([2, 4])
 
@@ -84,3 +93,9 @@ def workloads():
         "tf.function": lambda: call_under_a_tape(tf.function),
     }
     yield Workload("small call and its gradient, over eager", taped, 0.5, rounds=100)
+    seeded = {
+        BASELINE: lambda: seeded_call(tf.function),
+        "inscope": lambda: seeded_call(inscope.function),
+    }
+    yield Workload("two draws under a global seed", seeded, 1.0, rounds=100)
+    tf.random.set_seed(None)

@@ -18,7 +18,7 @@ from inscope._effects import undo
 from inscope._state import containers, origins, settings
 from inscope._state.origins import Origin
 from inscope._state.slots import Item, Slot
-from inscope._tracing.libraries import changes, code_swaps
+from inscope._tracing.libraries import changes, code_swaps, inner_values
 from inscope._tracing.reads import access, lifting, old_items
 from inscope._tracing.regions import loops
 from inscope._values import parts
@@ -258,11 +258,16 @@ class LibraryObjects:
         trace = current()
         if self._codes:
             for read, value in self._ambient:
-                trace.paths.guard("{0}() == {1}", read, value, label="the enclosing Keras call")
+                trace.paths.guard(
+                    "{0}() == {1}", read, value, label="a Keras setting, or the enclosing call"
+                )
         ignored = self._bookkeeping()
         names = {key: _names_in(code) - ignored for key, code in self._codes.items()}
         everywhere = frozenset().union(*names.values())
         fixed = {cls for extension in self._installed for cls in extension.fixed}
+        for adopted in self._old():
+            for name in everywhere & adopted.before.keys():
+                inner_values.guard(adopted.before[name], name)
         guarded = (adopted for adopted in self._old() if type(adopted.owner) not in fixed)
         rows = [self._row(adopted, names, everywhere) for adopted in guarded]
         rows = [row for row in rows if row.is_needed or _is_plain_module(row.owner())]
