@@ -7,6 +7,7 @@ themselves, as they do in a compiled call.
 from __future__ import annotations
 
 import collections
+import gc
 import operator
 import sys
 from collections.abc import Callable, Iterator
@@ -26,6 +27,9 @@ def call(target: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, An
         box = [target(*args, **kwargs)]
         unchanged = {key for key, (held, before) in lent.items() if _holds(held, before)}
         own = _held_elsewhere(box) - unchanged
+        if own and gc.collect(1):
+            # The call's own closures may have been all that held them.
+            own = _held_elsewhere(box) - unchanged
         return boundary.as_tensors(box[0], (), own)
     finally:
         for held, _ in lent.values() if originals else ():

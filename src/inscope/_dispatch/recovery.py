@@ -21,7 +21,7 @@ from inscope._context import TraceLocal, current, refuse
 from inscope._dispatch.source import SourceCode
 from inscope._effects import exceptions, ordering, traits, undo
 from inscope._effects.traits import Trait
-from inscope._tracing.core import exits, handling
+from inscope._tracing.core import assertions, exits, handling
 from inscope._tracing.core.trace import Trace
 from inscope._tracing.host import python_effects
 from inscope._tracing.libraries import draws
@@ -87,6 +87,8 @@ class Recovery:
         if is_for_xla:
             self._has_effects = Trait.ACTS in traits.of_graph(graph)
             self._certain.clear()
+            is_checked = self._has_effects and assertions.are_under_xla.get()
+            self._saves_variables = is_checked and traits.can_be_undone(graph)
             return
         order = ordering.Order(graph)
         order.keep_dropped(graph.outputs)
@@ -140,9 +142,11 @@ class Recovery:
         number = self._check_behind(error)
         return None, self._after_check(number) if number else Undone(error, may_retrace)
 
-    def after_xla_check(self, number: int) -> Undone:
+    def after_xla_check(self, number: int, outputs: Sequence[Any]) -> Undone:
         """Under XLA, a check tells of its failure only when the graph has run to its end."""
-        if self._has_effects:
+        if isinstance(outputs, _Undoable):
+            outputs.restore()
+        elif self._has_effects:
             raise copy.copy(self._checks[number - 1])
         self._rewind()
         return self._after_check(number)
@@ -214,6 +218,17 @@ def _synchronous(run: Run) -> Run:
     return run_and_wait
 
 
+class _Undoable(list[Any]):
+    """A graph's outputs, with the values that its variables had before."""
+
+    def __init__(self, saved: list[Callable[[], object]]) -> None:
+        self._saved = saved
+
+    def restore(self) -> None:
+        for put_back in self._saved:
+            put_back()
+
+
 def _saving_variables(run: Run, function: Any) -> Run:
     """A read shares the variable's buffer, so only those that the graph writes are copied."""
     dtypes = [effects.dtype_of_variable(tensor) for tensor in function.inputs]
@@ -221,10 +236,12 @@ def _saving_variables(run: Run, function: Any) -> Run:
     def save_and_run(feeds: list[Any]) -> Sequence[Any]:
         given = zip([*feeds, *function.captured_inputs], dtypes, strict=True)
         saved = [effects.saved_variable(handle, dtype) for handle, dtype in given if dtype]
+        outputs = _Undoable(saved)
         try:
-            return run(feeds)
+            outputs += run(feeds)
         except tf.errors.OpError as error:
-            vars(error)[_RESTORE] = lambda: [restore() for restore in saved]
+            vars(error)[_RESTORE] = outputs.restore
             raise
+        return outputs
 
     return save_and_run

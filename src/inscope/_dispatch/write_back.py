@@ -109,7 +109,7 @@ class WriteBack:
         if type(checks.first_failed.get().get()) is int:
             return []
         number = self.rebuild(checks.first_failed.get().get())
-        failed = self.source.call(recovery.plan.get().after_xla_check, f"int({number})")
+        failed = self.source.call(recovery.plan.get().after_xla_check, f"int({number})", "out")
         return [f"if {number}: return {failed}"]
 
     def _computed(self, expression: str) -> str:

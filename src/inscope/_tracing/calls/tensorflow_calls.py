@@ -18,7 +18,7 @@ from inscope._state import origins
 from inscope._tracing.calls import tapes
 from inscope._tracing.calls.catalogue import Catalogue, unpatched
 from inscope._tracing.containers import pinning, sequences, stacks
-from inscope._tracing.core import ops, prelude, refusals
+from inscope._tracing.core import assertions, ops, prelude, refusals
 from inscope._tracing.host import effects, text
 from inscope._tracing.libraries import callbacks, crossing, random_ops
 from inscope._tracing.objects import shape_methods
@@ -57,7 +57,8 @@ def _refuse_predicting(function: Any, /, *_: Any, **__: Any) -> None:
 def _asserting(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """An op's message is fixed when the graph is built, and so cannot show a tensor's value."""
     named = {name: text.sketch(value) for name, value in kwargs.items()}
-    return crossing.call(function, *map(text.sketch, args), **named)
+    with assertions.kept_under_xla():
+        return crossing.call(function, *map(text.sketch, args), **named)
 
 
 def _converted_when_called(function: Any, /, entity: Any, *args: Any, **kwargs: Any) -> Any:
@@ -198,7 +199,7 @@ TABLE: dict[Callable[..., Any], dict[str, str]] = {
     _map_structure: _in("nest.map_structure", "tree.map_structure", tree="map_structure"),
     _flatten: _in("nest.flatten", "tree.flatten", tree="flatten"),
     _static_value: _in("get_static_value"),
-    _asserting: _in(f"{_ASSERTIONS} debugging.check_numerics"),
+    _asserting: _in(f"{_ASSERTIONS} debugging.check_numerics debugging.Assert"),
     _converted_when_called: _in("autograph.to_graph"),
     shape_methods.as_tuple: _in("", "ops.shape backend.int_shape"),
     random_ops.set_seed: _in("random.set_seed"),

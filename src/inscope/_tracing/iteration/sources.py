@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from inscope._compat import graphs, tensors
-from inscope._context import refuse
+from inscope._context import current, refuse
 from inscope._tracing.containers import indexing, sequences
 from inscope._tracing.core import ops, retries
 from inscope._tracing.core.registers import Register
@@ -134,7 +134,7 @@ class Rows(LoopSource):
         elif self.start is None:
             self.count = tensor_values.size_of(self.tensor, 0)
         else:
-            self.count = Dynamic(tf.maximum(self.tensor.op.inputs[1] - self.start, 0), int)
+            self.count = Dynamic(_length_of_range(self.start, self.tensor.op.inputs[1]), int)
 
     def registers(self) -> list[Register]:
         """Rows are popped from a list, since the gradient of each slice would be of full size."""
@@ -159,6 +159,15 @@ class Rows(LoopSource):
         rest, row = tensors.pop_back(self.pending.get(), self.tensor.dtype, self.tensor.shape[1:])
         self.pending.put(rest)
         return body.take(row)
+
+
+def _length_of_range(start: tf.Tensor, limit: tf.Tensor) -> tf.Tensor:
+    """The range itself is not built, and so cannot fail as it does eagerly."""
+    length = limit - start
+    is_size = limit.op.type == "StridedSlice" and limit.op.inputs[0].op.type == "Shape"
+    if not (graphs.in_xla() or current().is_guest or (is_size and tf.get_static_value(start) == 0)):
+        tf.raw_ops.Assert(condition=length >= 0, data=["`tf.range` requires start <= limit."])
+    return tf.maximum(length, 0)
 
 
 def _start_of_range(tensor: Any) -> Any:
