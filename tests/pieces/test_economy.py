@@ -1,7 +1,5 @@
 """What is compiled, and when, goes by counts."""
 
-import importlib
-
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -78,7 +76,7 @@ def test_a_tape_stays_with_its_gradient():
 
     def step(x):
         for _ in range(2):
-            noise = np.random.default_rng(0).normal(size=3).astype("float32")
+            noise = np.float32(np.random.rand(3) < 1)
             with tf.GradientTape(persistent=True) as tape:
                 loss = tf.reduce_sum(chain(x * weight + noise))
             sources = list({"weight": weight}.values())
@@ -100,7 +98,7 @@ def test_nothing_is_compiled_while_functions_run_eagerly():
 @pytest.mark.parametrize("package", ["keras", "tf_keras"])
 def test_an_update_is_compiled_though_its_gradient_is_eager(package):
     def train(decorate):
-        weight, optimizer = tf.Variable(X), importlib.import_module(package).optimizers.Adam()
+        weight, optimizer = tf.Variable(X), pytest.importorskip(package).optimizers.Adam()
 
         @decorate
         def step():

@@ -1,6 +1,5 @@
 """`predict` and the `*_on_batch` methods give what they always do, with no input pipeline."""
 
-import importlib
 import re
 
 import numpy as np
@@ -15,7 +14,7 @@ X = np.arange(12).reshape(4, 3) / 7
 
 @pytest.fixture(params=["keras", "tf_keras"])
 def make_model(request):
-    keras = importlib.import_module(request.param)
+    keras = pytest.importorskip(request.param)
 
     def make():
         keras.utils.set_random_seed(1)
