@@ -94,3 +94,21 @@ def test_a_gradient_through_what_a_raising_call_wrote_is_an_error(through):
     assert tape.gradient(unrelated, weight) == 4
     with pytest.raises(inscope.CompileError, match="before it raised"):
         tape.gradient(state["product"], x if through == "argument" else weight)
+
+
+def test_an_op_with_its_own_seed_draws_other_numbers_in_a_loop():
+    def rows(trips):
+        return tf.stack([tf.random.uniform([], seed=11) for _ in tf.range(trips)])
+
+    tf.random.set_seed(None)
+    drawn = [*rows(2).numpy(), *compiled(rows)(tf.constant(2)).numpy(), *rows(2).numpy()]
+    tf.random.set_seed(None)
+    assert [*drawn[:2], *drawn[4:]] == list(rows(4).numpy()) and len(set(drawn)) == 6
+
+
+def test_a_raw_op_with_seeds_starts_again_in_each_trace():
+    def draw(_):
+        return tf.raw_ops.RandomUniform(shape=[], dtype=tf.float32, seed=1, seed2=2)
+
+    twin = compiled(draw)
+    assert draw(None) != draw(None) and twin(None) == twin(True)
