@@ -108,7 +108,7 @@ def test_an_op_with_its_own_seed_draws_other_numbers_in_a_loop():
 
 def test_a_raw_op_with_seeds_starts_again_in_each_trace():
     def draw(_):
-        return tf.raw_ops.RandomUniform(shape=[], dtype=tf.float32, seed=1, seed2=2)
+        return tf.raw_ops.RandomUniform(shape=[1], dtype=tf.float32, seed=1, seed2=2)
 
     twin = compiled(draw)
     assert draw(None) != draw(None) and twin(None) == twin(True)
