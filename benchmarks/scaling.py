@@ -2,8 +2,11 @@
 
 import gc
 import multiprocessing
+import pathlib
 import resource
+import runpy
 import statistics
+import tempfile
 import time
 import types
 
@@ -53,6 +56,19 @@ def _unused_state():
     return f"{laden - bare:+.3f} s"
 
 
+def _early_returns():
+    def first_call(count, folder):
+        tests = "".join(f"    if x < {n}:\n        return x * {n}\n" for n in range(count))
+        path = pathlib.Path(folder, f"returns_{count}.py")
+        path.write_text(f"def pick(x):\n{tests}    return -x\n")
+        pick = runpy.run_path(str(path))["pick"]
+        return lambda: inscope.function(pick, strict=True)(tf.constant(7.5))
+
+    with tempfile.TemporaryDirectory() as folder:
+        few, many = _median_seconds([first_call(10, folder), first_call(100, folder)], rounds=3)
+    return f"{many / few:.1f} times"
+
+
 def _resident_bytes():
     with open("/proc/self/statm") as status:
         return int(status.read().split()[1]) * resource.getpagesize()
@@ -83,3 +99,4 @@ def measurements():
     yield "loop that reads outs[-1], 4,000 steps over 400", _longer_loops(loops.reads_last, 1)
     yield "an append at a million items, over one at ten", _longer_history()
     yield "tracing beside a million dicts that are not touched", _unused_state()
+    yield "first call with 100 early returns, over one with 10", _early_returns()

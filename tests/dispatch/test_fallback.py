@@ -75,8 +75,8 @@ def test_a_retrace_warning_names_the_guard_and_the_cache_is_bounded(monkeypatch)
     monkeypatch.setattr(caller, "MOST_ENTRIES", 20)
     f = compiled(lambda batch: batch)
     with pytest.warns(inscope.RetraceWarning, match="the shape of batch") as caught:
-        for size in range(caller.MOST_ENTRIES + 5):
-            f(tf.zeros(size))
+        for rank in range(caller.MOST_ENTRIES + 5):
+            f(tf.zeros([1] * rank))
     assert sum(w.category is inscope.RetraceWarning for w in caught) == 1
     assert len(caller_of(f).entries) == caller.MOST_ENTRIES
 

@@ -78,7 +78,7 @@ def test_readme_links_to_every_page_and_to_nothing_missing():
 
 
 def test_stated_limits_are_those_in_the_source():
-    from inscope._dispatch import caller, executors
+    from inscope._dispatch import budget, caller, executors, saving
     from inscope._tracing.iteration import statements
     from inscope._tracing.regions import branches
     from inscope._tuning import strides
@@ -89,7 +89,11 @@ def test_stated_limits_are_those_in_the_source():
         "Trips of any Python loop": statements.MOST_TRIPS,
         "when it cannot be a `While` op": statements.SHORT_LOOP,
         "Cached traces of a function": caller.MOST_ENTRIES,
-        "Traces for one cause": caller.RETRACES_BEFORE_WARNING,
+        "Traces for one cause": budget.TRACES_BEFORE_WARNING,
+        "Traces that need not be earned": budget.FREE_TRACES,
+        "Warm calls that earn one more trace": budget.HITS_FOR_A_TRACE,
+        "Short-lived functions made from one definition": budget.FUNCTIONS_BEFORE_WARNING,
+        "Values of Python arguments that are saved": saving.MOST_OPTIONS,
         "Refused traces of a function": caller._MOST_REFUSALS,
         "op's output, for the single-threaded executor": executors.MOST_ELEMENTS,
         "Ops in a graph that runs inline": executors.MOST_INLINE_OPS,

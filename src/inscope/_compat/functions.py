@@ -13,8 +13,9 @@ from tensorflow.python.eager.polymorphic_function import (
     polymorphic_function,
     tf_method_target,
 )
-from tensorflow.python.framework import ops
+from tensorflow.python.framework import func_graph, ops
 from tensorflow.python.ops import resource_variable_ops
+from tensorflow.python.saved_model import save_context
 from tensorflow.python.util import tf_decorator
 
 Function: Any = polymorphic_function.Function
@@ -26,6 +27,7 @@ TRACE_CONCRETE = "_get_concrete_function_garbage_collected"
 LIST_CONCRETE = "_list_all_concrete_functions"
 TRACING_OPTIONS = "_generate_tracing_options"
 CLONE = "_clone"
+NAME_OF_INPUT = "_user_specified_name"
 
 
 class Options(NamedTuple):
@@ -130,6 +132,20 @@ def spec_of_variable(variable: Any, alias: int) -> Any:
     return resource_variable_ops.VariableSpec(
         variable.shape, variable.dtype, variable.trainable, alias
     )
+
+
+def is_being_aliased(function: Any) -> bool:
+    """Whether a model is being saved with an entry in `function_aliases` for `function`."""
+    if not save_context.in_save_context():
+        return False
+    aliased = save_context.get_save_options().function_aliases.values()
+    return any(other is function for other in aliased)
+
+
+def named_only(name: str) -> Any:
+    """Passes for a concrete function where saving gives out aliases, and is not itself saved."""
+    unknown: Any = ((func_graph.UnknownArgument(),), {})
+    return types.SimpleNamespace(name=name, structured_input_signature=unknown)
 
 
 def is_of_dataset(function: Any) -> bool:

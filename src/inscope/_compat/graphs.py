@@ -78,8 +78,9 @@ def make_function(graph: Any, inputs: Sequence[Any], attributes: dict[str, Any])
     )
 
 
-def call_in_graph(function: Any) -> Any:
-    return function._call_flat([], function.captured_inputs)
+def call_in_graph(function: Any, captures: Sequence[Any] | None = None) -> Any:
+    """Calls a function that has no inputs but its captures, or others in their place."""
+    return function._call_flat([], function.captured_inputs if captures is None else captures)
 
 
 @contextlib.contextmanager

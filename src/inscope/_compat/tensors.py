@@ -32,6 +32,11 @@ def is_composite(value: Any) -> bool:
     return issubclass(cls, composite_tensor.CompositeTensor) and not issubclass(cls, tf.Variable)
 
 
+def dtype_and_shape(tensor: Any) -> tuple[int, tuple[int, ...]]:
+    """Those of an eager tensor, in the quickest form."""
+    return tensor._datatype_enum(), tensor._shape_tuple()
+
+
 def spec_of(value: Any) -> Any:
     return tf.TensorArraySpec.from_value(value) if is_array(value) else value._type_spec
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import copy
 import dataclasses
 import inspect
@@ -14,13 +13,13 @@ from typing import Any
 
 from inscope._compat import functions
 from inscope._context import thread
-from inscope._dispatch import compiler, eager_call, records, signatures, turns
+from inscope._dispatch import budget, compiler, eager_call, records, saving, signatures, turns
 from inscope._dispatch.entry import Entry, Miss, Refused
 from inscope._dispatch.recovery import Undone
 from inscope._state import origins
 from inscope._tracing import session
 from inscope._tracing.calls import nested
-from inscope._tracing.core import sites
+from inscope._tracing.core import keeping, sites
 from inscope._tracing.core.trace import Memory, Trace
 from inscope.errors import CompileError, FallbackWarning, RetraceWarning, Site
 
@@ -28,7 +27,6 @@ ATTRIBUTE = "_inscope_caller"
 """Where a `tf.function` object keeps its `Caller`."""
 MOST_ENTRIES = 1_024
 """Enough for a function that is called with each variable of a large model in turn."""
-RETRACES_BEFORE_WARNING = 8
 _MOST_SHARED = 16
 _MOST_REFUSALS = 3
 _IN_PIECES = "runs in pieces: that line runs eagerly instead, and the rest as graphs."
@@ -56,6 +54,8 @@ class _Shared:
     memory: Memory = dataclasses.field(default_factory=Memory)
     entries: tuple[Entry, ...] = ()
     has_warned: bool = False
+    notes_warm_calls: bool = False
+    """Whether an entry serves calls that a saved model holds apart, or refuses them."""
 
 
 _methods: weakref.WeakKeyDictionary[Any, dict[str, _Shared]] = weakref.WeakKeyDictionary()
@@ -79,9 +79,9 @@ class Caller:
         self.names = functions.positional_names(self.target)
         self.entries: tuple[Entry, ...] = ()
         self.shared = self._find_shared(function)
-        self.signatures = signatures.Seen()
+        self.signatures = saving.Seen()
         self.traces = 0
-        self._causes: collections.Counter[str] = collections.Counter()
+        self._budget = budget.Budget()
         self._refusals: list[CompileError] = []
         self._pieces: Callable[..., Any] | None = None
 
@@ -97,10 +97,13 @@ class Caller:
 
     def call(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         self.record.calls += 1  # type: ignore[union-attr]
+        self._budget.calls += 1
         given = args if self.instance is None else (self.instance(), *args)
         named = kwargs
         if len(given) < len(self.names):
             given, named = signatures.by_position(self.target, given, kwargs)
+        if self.shared.notes_warm_calls:
+            self.signatures.add((given[self.instance is not None :], named))
         for entry in self.entries:
             result = entry.call(self.target, given, named)
             if type(result) not in _NOT_RESULTS:
@@ -111,7 +114,8 @@ class Caller:
                 return self._fall_back(function, result.error, given, named)
             if type(result) is not Miss:
                 break
-        return self._call_slowly(function, given, named, args, kwargs)
+        with self.signatures.adding((given[self.instance is not None :], named)):
+            return self._call_slowly(function, given, named, args, kwargs)
 
     def _call_slowly(self, function: Any, given: Any, named: Any, args: Any, kwargs: Any) -> Any:
         cast = signatures.cast(function, args, kwargs)
@@ -137,11 +141,15 @@ class Caller:
             for entry in dict.fromkeys((*self.entries, *known)):
                 result = entry.call(request.target, request.args, request.kwargs)
                 if type(result) is not Miss:
-                    self._remember(entry, is_refusal=type(result) is Refused)
+                    # A graph that another instance has traced is one of this one's from now on.
+                    self.traces += entry not in self.entries and type(result) not in _NOT_RESULTS
+                    self._remember(entry, is_last=type(result) is Refused)
                     return result
                 furthest = max(furthest, result, key=lambda miss: miss.progress)
             if len(self._refusals) >= _MOST_REFUSALS:
                 return Refused(self._refusals[-1])
+            if not (self.shared.memory.needs_graph or self._budget.allows_trace()):
+                return Undone()
             with turns.taking(session.lock) as has_turn:
                 if not has_turn:
                     return Undone()
@@ -160,6 +168,7 @@ class Caller:
         if miss is _NO_ENTRY and self.traces:
             cause = "the last trace was good for one call"
         self.record.note_pitfall(miss.site, f"would not see that {miss.label} changed")
+        keeping.keep_sources()
         compiled = compiler.compile_call(request, self.shared.memory)
         self.record.note_trace(compiled.trace, cause)
         if not self.is_users:
@@ -168,36 +177,32 @@ class Caller:
             self._refusals.append(compiled.refusal)
         elif compiled.error is None:
             self.traces += 1
-            self._note_signatures(request, compiled.trace)
-            self._count_retrace(cause)
+            self.signatures.add_traced((request.args[request.is_method :], request.kwargs))
+            note_inner_calls(compiled.trace)
+            self._warn_of_storm(cause)
+        is_refusal = compiled.refusal is not None
+        if request.function.input_signature is None:
+            self.shared.notes_warm_calls |= is_refusal or saving.serves_many(compiled.trace)
         if compiled.entry is not None:
-            self._remember(compiled.entry, is_refusal=compiled.refusal is not None)
+            is_slower = not self._refusals and saving.has_open_sizes(compiled.trace)
+            self._remember(compiled.entry, is_last=is_refusal or is_slower)
             alive = (entry for entry in self.shared.entries if entry.is_alive)
             self.shared.entries = (compiled.entry, *alive)[:_MOST_SHARED]
         return compiled
 
-    def _note_signatures(self, request: compiler.Request, trace: Trace) -> None:
-        shapes = {id(node.example): tensor.shape for node, tensor in trace.inputs.items()}
-        arguments = request.args[request.is_method :], request.kwargs
-        self.signatures.add(request.function, arguments, shapes)
-        for function, owner, arguments in nested.made_calls.of(trace):
-            bound = function.__get__(*owner, type(*owner)) if owner else function
-            if functions.is_compiled(bound):
-                caller_of(bound).signatures.add(bound, arguments, {})
-
-    def _remember(self, entry: Entry, is_refusal: bool) -> None:
-        """The newest entry is tried first, but a graph always comes before a refusal."""
+    def _remember(self, entry: Entry, is_last: bool) -> None:
+        """The newest entry is tried first, unless it is a refusal or has open sizes."""
         others = [other for other in self.entries if other is not entry and other.is_alive]
         others = others[: MOST_ENTRIES - 1]
-        self.entries = (*others, entry) if is_refusal else (entry, *others)
+        self.entries = (*others, entry) if is_last else (entry, *others)
 
-    def _count_retrace(self, cause: str) -> None:
-        self._causes[cause] += 1
-        if self._causes[cause] == RETRACES_BEFORE_WARNING:
-            warn(
-                RetraceWarning(f"{self.name} has been traced {self.traces} times: {cause}."),
-                self.site,
-            )
+    def _warn_of_storm(self, cause: str) -> None:
+        assert self.record is not None
+        text = self._budget.note_trace(self.name, cause, not self.shared.memory.needs_graph)
+        if self.traces == 1 and self.is_users and self.instance is None:
+            text = self.record.births.note_function(self.name, self.record.calls)
+        if text is not None:
+            warn(RetraceWarning(text), self.site)
 
     def _fall_back(self, function: Any, error: CompileError, given: Any, named: Any) -> Any:
         """A function that a refused one calls is refused too, and one warning serves for both."""
@@ -241,6 +246,15 @@ def caller_of(function: Any) -> Caller:
     ):
         caller = vars(function)[ATTRIBUTE] = Caller(function)
     return caller
+
+
+def note_inner_calls(trace: Trace) -> None:
+    """A saved model holds the calls that one compiled function makes of another too."""
+    for call in nested.made_calls.of(trace):
+        function, owner = call.function, call.owner
+        bound = function.__get__(*owner, type(*owner)) if owner else function
+        if functions.is_compiled(bound):
+            caller_of(bound).signatures.add_inner(call)
 
 
 def _run_first(compiled: compiler.Compilation, request: compiler.Request) -> Any:

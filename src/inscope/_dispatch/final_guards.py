@@ -5,13 +5,13 @@ from __future__ import annotations
 import random
 from typing import Any
 
-from inscope._compat import execution, tensors
+from inscope._compat import execution, tensors, variable_twins
 from inscope._context import MISSING, PLAIN, TraceLocal, current, refuse
 from inscope._state.slots import Content
 from inscope._tracing.core import registers, retries
 from inscope._tracing.host import context_variables, locks
-from inscope._tracing.libraries import callbacks, crossing, hidden_state
-from inscope._tracing.reads import access, lifting, tensor_inputs
+from inscope._tracing.libraries import callbacks, crossing, draws, hidden_state
+from inscope._tracing.reads import access, lifting, tensor_inputs, variable_inputs
 from inscope._values import parts
 
 _written_owners: TraceLocal[list[Any]] = TraceLocal(list)
@@ -42,6 +42,8 @@ def add() -> None:
         trace.memory.changed, trace.is_cacheable = trace.library.unsteady, False
     if random.getstate() != crossing.random_state.get():
         trace.is_cacheable = False  # A library has drawn a seed, as it would on every call.
+    for node in variable_inputs.finish():
+        draws.step("{0}() or {1}({2})", execution.no_tape, variable_twins.watch, node)
     note_written()
     trace.paths.keep_apart(_written_owners.get())
 

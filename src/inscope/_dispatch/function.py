@@ -14,11 +14,12 @@ from inscope._compat import execution, functions
 from inscope._compat.patches import Patch
 from inscope._context import thread
 from inscope._dispatch import guest
-from inscope._dispatch.caller import ATTRIBUTE, caller_of, mode
+from inscope._dispatch.caller import ATTRIBUTE, Caller, caller_of, mode, warn
 from inscope._tracing import session
 from inscope._tracing.calls import nested, tape_hooks
 from inscope._tracing.core import switch
 from inscope._tracing.libraries import crossing
+from inscope.errors import FallbackWarning, RetraceWarning
 
 _stock = types.SimpleNamespace(
     call=functions.Function.__call__,
@@ -29,6 +30,10 @@ _stock = types.SimpleNamespace(
 )
 _flag = functions.run_eagerly_flag
 _is_eager = execution.is_eager
+_LEFT_OUT = (
+    "has had too many values of a Python argument to save a graph for each, and is saved for the "
+    "first ones only. Pass a tensor, or call `get_concrete_function` with those that you need."
+)
 
 
 def _is_ours(function: Any) -> bool:
@@ -71,10 +76,28 @@ def _tracing_count(self: Any) -> int:
 def _list_concrete(self: Any) -> Any:
     """What a saved model holds: a concrete function for each signature that has been called."""
     caller = vars(self).get(ATTRIBUTE)
-    while caller and caller.signatures.calls:
-        args, kwargs = caller.signatures.calls.pop(0)
-        _trace_concrete(self, *args, **kwargs)
-    return _stock.list(self)
+    if not caller:
+        return _stock.list(self)
+    if self.input_signature is None:
+        _trace_for_export(self, caller)
+    inner = caller.signatures.called_as if functions.is_being_aliased(self) else ()
+    return [*_stock.list(self), *map(functions.named_only, inner)]
+
+
+def _trace_for_export(function: Any, caller: Caller) -> None:
+    """A call that has never been a graph of its own may not be able to be one."""
+    seen = caller.signatures
+    while seen.traced:
+        args, kwargs = seen.traced.pop(0)
+        _trace_concrete(function, *args, **kwargs)
+    if seen.has_left_out():
+        warn(RetraceWarning(f"{caller.name} {_LEFT_OUT}"), caller.site)
+    for args, kwargs in seen.take_others():
+        try:
+            _trace_concrete(function, *args, **kwargs)
+        except Exception as error:
+            reason = f"{caller.name} is saved without a call that cannot be a graph: {error}"
+            warn(FallbackWarning(reason), caller.site)
 
 
 def _tracing_options(self: Any, traced: Any, *args: Any) -> Any:

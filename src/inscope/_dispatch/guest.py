@@ -22,7 +22,7 @@ from inscope._context import MISSING, Abort, current, refuse, thread
 from inscope._dispatch import caller
 from inscope._state.slots import Content, Entries, Slot
 from inscope._tracing import session
-from inscope._tracing.calls import nested
+from inscope._tracing.calls import nested, outlining
 from inscope._tracing.containers import sequences
 from inscope._tracing.core import ops, switch
 from inscope._tracing.core.retries import Restart
@@ -30,6 +30,7 @@ from inscope._tracing.core.trace import Memory, Trace
 from inscope._tracing.libraries import crossing
 from inscope._tracing.reads import access
 from inscope._values import parts
+from inscope._values.runs import Prefix
 from inscope.errors import CompileError, FallbackWarning
 
 
@@ -67,6 +68,7 @@ def hosted(function: Any, trace_as_stock: Callable[[], Any]) -> Any:
     if thread.trace is not None:
         return trace_as_stock()
     host = _Hosting(function)
+    host.memory.keeps_calls = not functions.is_of_dataset(function)
     with contextlib.ExitStack() as stack:
         stack.callback(setattr, thread, "host", thread.host)
         stack.enter_context(PATCH)
@@ -128,9 +130,15 @@ def _trace(host: _Hosting, function: Any, args: Any, kwargs: Any) -> Any:
         with session.recording(trace, graphs.default_graph()):
             result = session.run_program(lambda: _call(function, args, kwargs, host.function))
             lasting = _settle_writes()
-    except Abort:
+    except (Abort, Exception):
+        if outlining.is_used.of(trace):
+            # A call hides from its caller the values of the constants that it returns.
+            host.memory.keeps_calls = False
+            raise Restart from None
         host.refusal = trace.refusal
         raise
+    host.memory.keeps_calls = not functions.is_of_dataset(host.function)
+    caller.note_inner_calls(trace)
     for slot, value in lasting:
         slot.set(value)
     return result
@@ -167,7 +175,9 @@ def _belongs_to_build(slot: Slot) -> bool:
     before = current().journal.original(slot)
     is_unset = before is None or before is False or before is MISSING
     is_state = slot.identity in access.read_sites.get() and not is_unset
-    return not (is_state or parts.holds_graph_values(slot.get()))
+    stored = slot.get()
+    added = [e for e in stored if type(e) is not Prefix] if type(stored) is Entries else stored
+    return not (is_state or parts.holds_graph_values(added))
 
 
 def _is_restored(slot: Any) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat import gradients, graphs, tensors
+from inscope._compat import gradients, graphs, tensors, variable_twins
 from inscope._context import MISSING, PLAIN, Node, current, refuse
 from inscope._dispatch import runtime
 from inscope._dispatch.source import SourceCode, indented, tuple_of
@@ -21,7 +21,7 @@ from inscope._tracing.containers import new_keys, stacks, tensor_arrays
 from inscope._tracing.core import registers
 from inscope._tracing.host import locks
 from inscope._tracing.iteration import sources
-from inscope._tracing.reads import old_runs
+from inscope._tracing.reads import old_runs, variable_inputs
 from inscope._values import choices, copying, forms, logits, parts, scalars, shapes
 from inscope._values.runs import ItemRun, Marker, Prefix
 from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, Poison
@@ -95,6 +95,8 @@ class Rebuild:
 
     def _tensor(self, tensor: Any) -> str:
         if graphs.is_unread_variable(tensor):
+            if node := variable_inputs.node_behind(tensor):
+                return self.source.call(variable_twins.unread, node.name)
             return self.source.name_for(graphs.eager_twin(tensor))
         if not parts.is_symbolic(tensor):
             return self.source.name_for(tensor)

@@ -7,6 +7,7 @@ import dataclasses
 import logging
 
 from inscope._context import Guard
+from inscope._dispatch.budget import Births
 from inscope._tracing.core.trace import Trace
 from inscope._tracing.host import effects
 from inscope._tracing.reads import access
@@ -23,6 +24,7 @@ class Record:
     calls: int = 0
     traces: int = 0
     eager_calls: int = 0
+    births: Births = dataclasses.field(default_factory=Births)
     causes: collections.deque[str] = dataclasses.field(
         default_factory=lambda: collections.deque(maxlen=_MOST_KEPT)
     )

@@ -7,6 +7,7 @@ gives an expression that runs it and has its signal as value.
 from __future__ import annotations
 
 import ast
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,8 @@ from inscope._rewrite import nodes
 from inscope._rewrite.constants import OPERATORS
 from inscope._rewrite.nodes import operator
 from inscope._rewrite.statements import Statements
+
+_JUMPS_IN_A_STRETCH = 3
 
 
 class ControlFlow(Statements):
@@ -29,12 +32,22 @@ class ControlFlow(Statements):
                 continue
             where, rest = nodes.header(node), body[index + 1 :]
             if rest and not isinstance(node, ast.Return | ast.Break | ast.Continue):
-                scope = self.scope(where, rest, self.variables.liveness.after_rest[node])
-                signal = operator(where, "then", signal, self._block(where, rest), scope)
+                signal = self._then(node, signal, rest)
             self.emit(
                 nodes.give(operator(where, "result", signal) if self.in_own_frame else signal)
             )
             return
+
+    def _then(self, node: ast.stmt, signal: ast.expr, rest: list[ast.stmt]) -> ast.expr:
+        """Runs `rest` unless `node` has jumped: in stretches, so that they do not all nest."""
+        where, liveness = nodes.header(node), self.variables.liveness
+        jumping = [index for index, later in enumerate(rest) if self.summarizer.of(later).jumps]
+        starts = [0, *jumping[_JUMPS_IN_A_STRETCH::_JUMPS_IN_A_STRETCH], len(rest)]
+        for start, end in itertools.pairwise(starts):
+            live = liveness.after_rest[node] | liveness.following[rest[end - 1]]
+            scope = self.scope(where, rest[start:end], live)
+            signal = operator(where, "then", signal, self._block(where, rest[start:end]), scope)
+        return signal
 
     def _block(self, where: ast.AST, body: list[ast.stmt]) -> ast.expr | None:
         if not body:

@@ -39,11 +39,14 @@ class Liveness:
         self.after: defaultdict[ast.AST, Names] = defaultdict(frozenset)
         # The same for a statement that may jump, taken together with those that follow it.
         self.after_rest: defaultdict[ast.AST, Names] = defaultdict(frozenset)
+        # What is live where a statement ends and the next begins.
+        self.following: defaultdict[ast.AST, Names] = defaultdict(frozenset)
         self.at_entry = self._block(body, NOTHING, Exits())
 
     def _block(self, body: list[ast.stmt], end: Names, exits: Exits) -> Names:
         live, leaving = end, end | exits.raising
         for node in reversed(body):
+            self.following[node] |= live
             jumps = self._summarizer.of(node).jumps
             if jumps:
                 leaving |= exits.taken_by(jumps)

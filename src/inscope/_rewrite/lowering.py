@@ -1,7 +1,7 @@
 """Restates a function's statements in simpler Python, before they are analysed.
 
 Afterwards there is no `match`, no `assert` and no `with` of several items, and what follows an
-`if` that always jumps on one side is on its other side.
+`if` that always jumps on one side is on its other side, though only so many levels deep.
 """
 
 from __future__ import annotations
@@ -18,15 +18,21 @@ Fresh = Callable[[str], str]
 
 ITERABLE, _RESULT, _KEY = "<iterable>", "<result>", "<key>"
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_DEEPEST = 8
+"""TensorFlow's time for a branch grows with the number of branches around it."""
 
 
 def lower(body: list[ast.stmt], fresh: Fresh) -> list[ast.stmt]:
+    return _in_groups(_nested(body, fresh))
+
+
+def _nested(body: list[ast.stmt], fresh: Fresh) -> list[ast.stmt]:
     return _follow([simple for statement in body for simple in _simplify(statement, fresh)], [])
 
 
 def _simplify(node: ast.stmt, fresh: Fresh) -> list[ast.stmt]:
     if isinstance(node, ast.Match):
-        return lower(lower_match(node, fresh), fresh)
+        return _nested(lower_match(node, fresh), fresh)
     if isinstance(node, ast.Assert):
         return [_assertion(node)]
     if isinstance(node, ast.AnnAssign) and node.value:
@@ -39,7 +45,7 @@ def _simplify(node: ast.stmt, fresh: Fresh) -> list[ast.stmt]:
     node = nodes.replace(node)
     fields = vars(node)
     for field in fields.keys() & {"body", "orelse", "finalbody"}:
-        fields[field] = lower(fields[field], fresh)
+        fields[field] = (_nested if isinstance(node, ast.If) else lower)(fields[field], fresh)
     if "handlers" in fields:
         fields["handlers"] = [
             nodes.replace(handler, body=lower(handler.body, fresh))
@@ -69,6 +75,42 @@ def _follow(body: list[ast.stmt], rest: list[ast.stmt]) -> list[ast.stmt]:
                 node, rest = nodes.replace(node, body=_follow(node.body, rest)), []
         rest = [node, *rest]
     return rest
+
+
+def _in_groups(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Cuts each long chain of early exits into short ones that follow each other."""
+    done, pending = [], body[::-1]
+    while pending:
+        node, after = _cut(pending.pop(), _DEEPEST)
+        done.append(node)
+        pending += after[::-1]
+    return done
+
+
+def _cut(node: ast.stmt, depth: int) -> tuple[ast.stmt, list[ast.stmt]]:
+    """The first `depth` links of a chain, and what must follow them."""
+    if not isinstance(node, ast.If):
+        return node, []
+    onward, sides = _onward_side(node), {"body": node.body, "orelse": node.orelse}
+    after: list[ast.stmt] = []
+    for name, side in sides.items():
+        if name != onward:
+            sides[name] = _in_groups(side)
+        elif depth == 1 and _onward_side(side[-1]):
+            sides[name], after = nodes.filled(node.test, []), side
+        else:
+            last, after = _cut(side[-1], max(depth - 1, 1))
+            sides[name] = [*_in_groups(side[:-1]), last]
+    return nodes.replace(node, **sides), after
+
+
+def _onward_side(node: ast.stmt) -> str | None:
+    """The side of an `if` that ends in another `if`, where its other side never goes on."""
+    if not isinstance(node, ast.If):
+        return None
+    if node.orelse and isinstance(node.orelse[-1], ast.If) and _ending(node.body):
+        return "orelse"
+    return "body" if isinstance(node.body[-1], ast.If) and _ending(node.orelse) else None
 
 
 def _ending(body: list[ast.stmt]) -> str | None:

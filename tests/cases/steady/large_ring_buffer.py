@@ -2,7 +2,9 @@
 
 import tensorflow as tf
 
-MAX_TRACES = 51
+# Each cursor takes a trace, which does not pay, so tracing stops before the list is full.
+MAX_TRACES = 35
+EAGER_CALLS = 36
 
 
 class Ring:

@@ -31,7 +31,7 @@ from inscope._tracing.objects import (
     proxies,
     subscripts,
 )
-from inscope._tracing.reads import access
+from inscope._tracing.reads import access, variable_inputs
 from inscope._tracing.regions import branches
 from inscope._values import choices, parts, scalars
 from inscope._values.standins import ARITHMETIC, COMPARISONS, Choice, Deferred, is_stand_in
@@ -51,6 +51,7 @@ def _class_of(value: Any) -> type:
 
 def _type(*args: Any) -> Any:
     if len(args) == 1:
+        variable_inputs.reveal(args[0])
         return choices.mapped(args[0], _class_of)
     name, bases, namespace = pinning.pinned(args)
     frame = sites.user_frame()
@@ -121,6 +122,7 @@ def _id(value: Any) -> int:
     )
     if parts.belongs_to_graph(value) and not (is_librarys and len(current().journal.regions) == 1):
         refusals.refuse_call(id)
+    variable_inputs.reveal(value)
     current().paths.pin_identity(value)
     return id(value)
 

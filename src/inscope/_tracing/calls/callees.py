@@ -7,6 +7,8 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+import tensorflow as tf
+
 from inscope._compat import functions, tracking
 from inscope._context import current
 from inscope._rewrite import patterns
@@ -31,12 +33,19 @@ _OUR_MODULES = (prelude.__name__, patterns.__name__)
 _BOUND_NATIVE = (types.BuiltinMethodType, types.MethodWrapperType)
 _NO_RECEIVER = (types.ModuleType, type(None))
 _UNBOUND_NATIVE = (types.MethodDescriptorType, types.WrapperDescriptorType)
+_OF_GRAPHS = {
+    id(function)
+    for api in (tf, tf.compat.v1)
+    for function in (api.gradients, api.hessians, api.init_scope, api.executing_eagerly)
+} | {id(tf.inside_function), id(tf.compat.v1.get_default_graph)}
 
 
 def callee(function: Any) -> Callable[..., Any]:
     function = choices.narrow(function)
     if adapt := current().memory.adapt_callee:
         function = adapt(function)
+    if id(function) in _OF_GRAPHS:
+        current().memory.needs_graph = True
     cls = type(function)
     if cls is types.MethodType:
         return _method(function.__func__, function.__self__)

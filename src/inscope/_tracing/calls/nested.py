@@ -1,4 +1,4 @@
-"""A compiled function that is called in a trace is traced in line, as it would run eagerly."""
+"""A compiled function that is called in a trace is traced with it, as it would run eagerly."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from inscope._context import TraceLocal, current, speaks_for_program
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._state.slots import Cell
+from inscope._tracing.calls import outlining
+from inscope._tracing.calls.outlining import InnerCall
 from inscope._tracing.containers import mappings, sequences, stacks
 from inscope._tracing.core import ops, prelude
 from inscope._tracing.libraries import crossing, rewriting
@@ -22,8 +24,8 @@ from inscope._values.runs import ItemRun
 from inscope._values.shapes import Shape
 from inscope._values.standins import Choice, HostValue, is_stand_in
 
-made_calls: TraceLocal[list[tuple[Any, tuple[Any, ...], Any]]] = TraceLocal(list)
-"""The compiled functions that were called, each with its instance and its arguments."""
+made_calls: TraceLocal[list[InnerCall]] = TraceLocal(list)
+"""The calls of the compiled functions that are older than the trace."""
 
 
 def is_managed(target: Any, instance: Any = None) -> bool:
@@ -71,8 +73,8 @@ def _reaches_users_code(value: Any, seen: dict[int, Any]) -> bool:
 def call_method(function: Any, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
     target, _ = functions.target_of(function)
     if function.input_signature is None and is_managed(target, owner):
-        _note(function, (owner,), args, kwargs)
-        return _call(function, functools.partial(ops.call, target, owner), args, kwargs)
+        noted = _note(function, (owner,), args, kwargs)
+        return _call(noted, functools.partial(ops.call, target, owner), args, kwargs)
     with current().outside():
         bound = function.__get__(owner, type(owner))
     return call(bound, *args, **kwargs)
@@ -83,18 +85,19 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     instance = reference and reference()
     if not functions.is_plain(function) or not is_managed(target, instance):
         return crossing.call(functools.partial(_call_stock, function), *args, **kwargs)
-    _note(function, (), args, kwargs)
+    noted = _note(function, (), args, kwargs)
     owner = () if reference is None else (instance,)
     if function.input_signature is not None:
         args, kwargs = crossing.call(functools.partial(functions.bind, function), args, kwargs)
-    return _call(function, functools.partial(enter, function, target, *owner), args, kwargs)
+    return _call(noted, functools.partial(enter, function, target, *owner), args, kwargs)
 
 
-def _note(function: Any, owner: tuple[Any, ...], args: Any, kwargs: dict[str, Any]) -> None:
+def _note(function: Any, owner: tuple[Any, ...], args: Any, kwargs: dict[str, Any]) -> InnerCall:
     """A saved model holds the signatures of the calls from other functions too."""
-    trace = current()
-    if not any(map(trace.journal.birth, (function, *owner))):
-        made_calls.get().append((function, owner, _snapshot((args, kwargs))))
+    noted = InnerCall(function, owner, _snapshot((args, kwargs)))
+    if not any(map(current().journal.birth, (function, *owner))):
+        made_calls.get().append(noted)
+    return noted
 
 
 def _snapshot(value: Any, within: tuple[int, ...] = ()) -> Any:
@@ -127,10 +130,12 @@ def _for_stock(value: Any) -> Any:
     return tf.convert_to_tensor(value) if is_stand_in(value) else value
 
 
-def _call(function: Any, run: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+def _call(noted: InnerCall, run: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     args = tuple(map(_argument, args))
     kwargs = {name: _argument(value) for name, value in kwargs.items()}
-    options = functions.options_of(function)
+    options = functions.options_of(noted.function)
+    if options.is_ordinary and outlining.is_wanted():
+        return _result(outlining.as_call(noted, lambda: run(*args, **kwargs)))
     if options.is_ordinary or (options.jit_compile and graphs.in_xla()):
         return _result(run(*args, **kwargs))
     arm = branches.Arm(lambda: run(*args, **kwargs))

@@ -3,7 +3,7 @@
 What is traced   Trigger                                Bound
 the call         `restart`: it needed a fact from its   the facts: callbacks, driven generators,
                  start, which `Memory` now holds        and merged inputs
-the call         `with_less_standing_in`: it failed,    two more traces
+the call         `with_less_standing_in`: it failed,    three more traces
                  perhaps on a stand-in
 a loop's body    `BodyChanged`: it carries more than    `MOST_BODY_ATTEMPTS`, then a refusal
                  was assumed
@@ -52,6 +52,8 @@ _Attempt = TypeVar("_Attempt", bound=Attempt)
 _Result = TypeVar("_Result")
 may_feed_shapes: TraceLocal[bool] = TraceLocal(bool)
 """Whether an input is a small integer tensor, of which the program may have made a shape."""
+loosens_arguments: TraceLocal[bool] = TraceLocal(bool)
+"""Whether an argument has an open size that was not asked for, or stands for any variable."""
 
 
 def restart() -> NoReturn:
@@ -76,15 +78,18 @@ def with_less_standing_in(attempt: Callable[[], _Attempt], memory: Memory) -> _A
     latest = attempt()
     if not latest.is_in_doubt:
         return latest
-    before, first = (memory.exact, memory.fixes_shapes), latest.trace
-    if first.is_approximate and not memory.exact:
+    before, first = (memory.fixes_arguments, memory.exact, memory.fixes_shapes), latest.trace
+    if loosens_arguments.of(first):
+        memory.fixes_arguments = True
+        latest = attempt()
+    if latest.is_in_doubt and latest.trace.is_approximate and not memory.exact:
         memory.exact = True
         latest = attempt()
     if latest.has_failed and may_feed_shapes.of(first):
         memory.fixes_shapes = True
         latest = attempt()
     if latest.has_failed:
-        memory.exact, memory.fixes_shapes = before
+        memory.fixes_arguments, memory.exact, memory.fixes_shapes = before
     return latest
 
 

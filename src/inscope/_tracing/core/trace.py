@@ -40,6 +40,14 @@ class Memory:
     fixes_shapes: bool = False
     """Whether small integer tensors are constants too, because a shape was made of one."""
     relaxes_arguments: bool = False
+    fixes_arguments: bool = False
+    """Whether arguments keep their shapes and variables, because loosening them failed."""
+    pins_variables: bool = False
+    """Whether the program can tell one variable that it is passed from another."""
+    keeps_calls: bool = False
+    """Whether a call of a compiled function stays a call in the graph, as for export."""
+    needs_graph: bool = False
+    """Whether the function uses what has another meaning eagerly, such as `tf.gradients`."""
     driven: set[types.CodeType] = dataclasses.field(default_factory=set)
     """The generators that a tensor steers."""
     unreached: set[Hashable] = dataclasses.field(default_factory=set)

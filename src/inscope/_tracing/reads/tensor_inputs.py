@@ -11,12 +11,14 @@ from inscope._compat import graphs, tensors
 from inscope._compat.execution import EagerTensor
 from inscope._context import Node, TraceLocal, current
 from inscope._tracing.core import retries
-from inscope._tracing.reads import boxes, lifting
+from inscope._tracing.reads import boxes, lifting, variable_inputs
 from inscope._values import scalars
 from inscope._values.forms import common_spec
 from inscope._values.standins import pin
 
 _SHAPES_BEFORE_RELAXING = 3
+_ARGUMENT_SHAPES_BEFORE_RELAXING = 5
+"""Full and last batches of training and validation each keep a graph of their own."""
 _MOST_SIZES = 16
 watched: TraceLocal[set[int]] = TraceLocal(set)
 """The ids of the tensors that a tape inside the function watches."""
@@ -28,7 +30,7 @@ def lift(node: Node) -> Any:
     if type(value) is EagerTensor:
         return None if value.dtype == tf.resource else _tensor(node)
     if not (tensors.is_array(value) or tensors.is_composite(value)):
-        return None
+        return variable_inputs.lift(node)
     with graphs.at_top_of(current().graph):
         return boxes.of_tensor_array(node) if tensors.is_array(value) else _composite(node)
 
@@ -79,14 +81,19 @@ def _spec_for(node: Node, actual: Any) -> Any:
     trace = current()
     if isinstance(node.spec, tf.TypeSpec):
         return _declared(node.spec, actual)
-    if trace.memory.exact or (node.is_argument and not trace.memory.relaxes_arguments):
+    is_unasked = node.is_argument and not trace.memory.relaxes_arguments
+    # XLA compiles again for each shape anyway, and needs some sizes to be constants.
+    if trace.memory.exact or (is_unasked and (trace.memory.fixes_arguments or graphs.in_xla())):
         return actual
-    enough = 2 if node.is_argument else _SHAPES_BEFORE_RELAXING
+    enough = _ARGUMENT_SHAPES_BEFORE_RELAXING if is_unasked else _SHAPES_BEFORE_RELAXING
+    enough = 2 if node.is_argument and not is_unasked else enough
     seen = trace.memory.history.values(("spec", node.key), actual, enough)
     alike = [spec for spec in seen if _is_alike(spec, actual)]
     if len(alike) < enough:
         return actual
     trace.is_approximate = True
+    if is_unasked:
+        retries.loosens_arguments.set(True)
     return functools.reduce(lambda a, b: common_spec(a, b) or a, alike, actual)
 
 

@@ -25,16 +25,25 @@ def create(next_creator: Any, **options: Any) -> Any:
         return next_creator(**options)
     initial = _initial_value(options)
     known = _evaluate_now(initial) if parts.is_symbolic(initial) else initial
-    if known is None and (
-        graphs.default_graph() is not trace.graph or not initial.shape.is_fully_defined()
-    ):
+    if known is not None:
+        with trace.outside():
+            return next_creator(**{**options, "initial_value": known})
+    is_sized = initial.shape.is_fully_defined()
+    if graphs.default_graph() is not trace.graph or not (is_sized or _is_left_open(initial)):
         refuse("variable", "This variable's first value, or its shape, is known only to the graph.")
+    if not is_sized and options.get("shape") is None:
+        options["shape"] = initial.shape
     with trace.outside():
-        start = tf.zeros(initial.shape, initial.dtype) if known is None else known
+        start = tf.zeros([size or 0 for size in initial.shape], initial.dtype)
         variable = next_creator(**{**options, "initial_value": start})
-    if known is None:
-        variable.assign(initial, read_value=False)
+    variable.assign(initial, read_value=False)
     return variable
+
+
+def _is_left_open(initial: tf.Tensor) -> bool:
+    """Whether it has the shape of an `input_signature`, and so may be given other sizes later."""
+    declared = [node.spec.shape for node in current().inputs if type(node.spec) is tf.TensorSpec]
+    return initial.shape.rank is not None and initial.shape in declared
 
 
 def _evaluate_now(initial: tf.Tensor) -> Any:
