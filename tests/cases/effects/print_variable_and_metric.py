@@ -5,8 +5,6 @@ import io
 
 import tensorflow as tf
 
-REFUSED = "host-read"
-
 w = tf.Variable(1.0)
 
 
