@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from inscope._compat import execution, functions
 from inscope._compat.patches import Patch
-from inscope._context import thread
+from inscope._context import current, thread
 from inscope._dispatch import guest
 from inscope._dispatch.caller import ATTRIBUTE, Caller, caller_of, mode, warn
 from inscope._tracing import session
@@ -52,6 +52,8 @@ def _call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _call_otherwise(function: Any, args: Any, kwargs: Any) -> Any:
     if switch.is_tracing():
+        if adapt := current().memory.adapt_callee:
+            function = adapt(function)
         args, kwargs = crossing.absorb((args, tuple(kwargs.items())))
         return crossing.export_result(nested.call(function, *args, **dict(kwargs)))
     stock = functools.partial(_stock.call, function, *args, **kwargs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import types
 import weakref
@@ -11,9 +12,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat import gradients, graphs, tensors, variable_twins
+from inscope._compat import execution, gradients, graphs, tensors, variable_twins
 from inscope._context import MISSING, PLAIN, Node, current, refuse
-from inscope._dispatch import runtime
+from inscope._dispatch import escapes, runtime
 from inscope._dispatch.source import SourceCode, indented, tuple_of
 from inscope._state import containers
 from inscope._state.slots import Entries, Item, Slot
@@ -184,6 +185,7 @@ class Rebuild:
             value, tf.Variable
         ):
             return source.call(type(value), self(tuple(value.values)))
+        escapes.check(value)
         is_new = bool(trace.journal.birth(value))
         if type(value) is np.ndarray:
             return self._once(value, lambda: self._array(value))
@@ -197,6 +199,7 @@ class Rebuild:
         )
         taken = parts.parts_of(value) if is_new or is_plain else None
         if taken is None:
+            escapes.check_constant(value)
             return self._lasting(value) if is_new else source.name_for(value)
         recipe, children = taken
 
@@ -242,6 +245,8 @@ class Rebuild:
     def _lasting(self, value: Any) -> str:
         """A variable or a layer that this call made. The trace is then good for this call only."""
         trace = current()
+        if execution.is_spent_tape(value):
+            return self.source.call(copy.copy, self.source.name_for(value))
         if isinstance(value, (Iterator, tf.GradientTape)):
             refuse("escaping-object", f"A {type(value).__name__} is stored or returned.")
         self._known[id(value)] = self.source.name_for(value), value
