@@ -148,8 +148,6 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--save", type=Path, default=Path("build/campaign"))
     options = parser.parse_args(arguments)
     options.save.mkdir(parents=True, exist_ok=True)
-    gc.freeze()
-    tf.get_logger().setLevel("FATAL")
     tally: collections.Counter[str] = collections.Counter()
     for number in range(options.start, options.start + options.programs):
         source, *tape = numbered_program(options.seed, number)
@@ -166,4 +164,6 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    gc.freeze()
+    tf.get_logger().setLevel("FATAL")
     sys.exit(main())

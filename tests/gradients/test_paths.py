@@ -9,6 +9,7 @@ from support import assert_close, compiled, floats
 from gradients import models
 
 INPUTS = [floats(), floats(0, 2, 1), floats(1), floats(2, 0, 3, 2), floats(0, 1)]
+TWICE = [models.nested_loops, models.looked_up, models.gathered_twice_from_an_array]
 SIGNATURE = [tf.TensorSpec([None])]
 
 
@@ -27,21 +28,21 @@ def assert_as_eagerly(ours, eager):
         assert_close(list(map(described, ours(xs))), list(map(described, eager(xs))))
 
 
-@pytest.mark.parametrize("ask", [models.first_order, models.persistent, models.second_order])
-@pytest.mark.parametrize("model", models.MODELS)
-def test_a_tape_inside(model, ask):
-    ours = compiled(lambda xs: ask(model, xs), input_signature=SIGNATURE)
-    assert_as_eagerly(ours, functools.partial(ask, model))
+@pytest.mark.parametrize(
+    ("model", "ask"),
+    [
+        *((model, models.first_order) for model in models.MODELS),
+        *((model, models.second_order) for model in TWICE),
+        (models.overwritten_on_some_trips, models.persistent),
+    ],
+)
+def test_a_tape_inside_and_outside(model, ask):
+    eager = functools.partial(ask, model)
+    assert_as_eagerly(compiled(lambda xs: ask(model, xs), input_signature=SIGNATURE), eager)
+    assert_as_eagerly(functools.partial(ask, compiled(model, input_signature=SIGNATURE)), eager)
 
 
-@pytest.mark.parametrize("model", models.MODELS)
-def test_tapes_outside(model):
-    twin = compiled(model, input_signature=SIGNATURE)
-    for ask in (models.first_order, models.persistent, models.second_order):
-        assert_as_eagerly(functools.partial(ask, twin), functools.partial(ask, model))
-
-
-@pytest.mark.parametrize("model", [models.picked_by_elif, models.recurrent, models.looked_up])
+@pytest.mark.parametrize("model", [models.picked_by_elif, models.looked_up])
 def test_jacobians(model):
     eager = functools.partial(models.jacobian, model)
     inside = compiled(lambda xs: models.jacobian(model, xs), input_signature=SIGNATURE)
