@@ -144,6 +144,20 @@ def test_a_handler_after_an_effect_that_cannot_be_undone_is_refused():
     assert refusal.value.kind == "caught-at-run-time"
 
 
+def test_a_handler_that_only_rewords_the_error_needs_no_undoing():
+    @compiled
+    def step(batches):
+        try:
+            return tf.debugging.check_numerics(next(batches), "batch")
+        except tf.errors.InvalidArgumentError as error:
+            if "batch" in str(error):
+                raise ValueError("bad batch") from error
+            else:
+                raise
+
+    assert step(iter(tf.data.Dataset.from_tensors(1.0))) == 1
+
+
 def test_an_op_that_fails_before_a_raise_comes_first():
     def make(state):
         def step(index):

@@ -20,6 +20,7 @@ from inscope._compat import functions, graphs
 from inscope._compat.patches import Patch
 from inscope._context import MISSING, Abort, current, refuse, thread
 from inscope._dispatch import caller
+from inscope._effects import ordering
 from inscope._state.slots import Content, Entries, Slot
 from inscope._tracing import session
 from inscope._tracing.calls import nested, outlining
@@ -130,6 +131,8 @@ def _trace(host: _Hosting, function: Any, args: Any, kwargs: Any) -> Any:
         with session.recording(trace, graphs.default_graph()):
             result = session.run_program(lambda: _call(function, args, kwargs, host.function))
             lasting = _settle_writes()
+            leaves = tf.nest.flatten(result, expand_composites=True)
+            ordering.order_foreign(trace.graph, filter(parts.is_symbolic, leaves))
     except (Abort, Exception):
         if outlining.is_used.of(trace):
             # A call hides from its caller the values of the constants that it returns.

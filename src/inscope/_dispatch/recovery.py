@@ -11,6 +11,7 @@ import dataclasses
 import enum
 import functools
 import re
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -101,8 +102,16 @@ class Recovery:
         order.chain(self._mark if is_marked else None)
         if is_marked:
             order.lower_at_end(self._mark)
-            with current().outside():
-                self._mark.create()
+            self._create_mark()
+
+    def _create_mark(self) -> None:
+        """Threads that share a mark must share the state that they write, and so have a lock."""
+        trace = current()
+        if any(tensor.dtype == tf.resource for tensor in trace.inputs.values()):
+            operands = threading.get_ident, threading.get_ident()
+            trace.paths.guard("{0}() == {1}", *operands, label="the calling thread")
+        with trace.outside():
+            self._mark.create()
 
     def _plan_for_handlers(self, order: ordering.Order) -> None:
         """A handler runs only in an eager call, so the effects before its op must be put back."""

@@ -165,7 +165,7 @@ class ControlFlow(Statements):
             body, orelse = self._body_then_else(node)
         else:
             body, orelse = self._inline(node.body), self._inline(node.orelse)
-        recovers = any(not isinstance(handler.body[-1], ast.Raise) for handler in node.handlers)
+        recovers = not all(_ends_by_raising(handler.body) for handler in node.handlers)
         body = _trying(where, self._caught(node), has_finally, body, recovers)
         handlers = list(map(self._handler, node.handlers))
         if has_finally:
@@ -225,6 +225,16 @@ def _with(
     where: ast.AST, manager: ast.expr, target: ast.expr | None, body: list[ast.stmt]
 ) -> ast.stmt:
     return nodes.at(where, ast.With([ast.withitem(manager, target)], nodes.filled(where, body)))
+
+
+def _ends_by_raising(body: list[ast.stmt]) -> bool:
+    last = body[-1] if body else None
+    jumps = (ast.Return, ast.Break, ast.Continue)
+    if any(isinstance(inner, jumps) for each in body for inner in ast.walk(each)):
+        return False
+    if isinstance(last, ast.If):
+        return _ends_by_raising(last.body) and _ends_by_raising(last.orelse)
+    return isinstance(last, ast.Raise)
 
 
 def _trying(
