@@ -396,3 +396,16 @@ def test_what_a_piece_makes_can_be_used_after_it(make):
         return list(made() if callable(made) else made)
 
     same(step, [X], [X + 1], rounds=2)
+
+
+def test_a_spent_tape_knows_what_it_watched():
+    def step(weight):
+        with tf.GradientTape() as tape:
+            loss = tf.tanh(weight) * 2
+        tape.gradient(loss, weight)
+        return tape, {"loss": loss}.keys()
+
+    twin = inscope.function(step, strict=True)
+    for weight in map(tf.Variable, (1.0, 2.0, 3.0)):
+        tape, names = twin(weight)
+        assert ([each is weight for each in tape.watched_variables()], *names) == ([True], "loss")

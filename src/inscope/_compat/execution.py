@@ -187,3 +187,9 @@ def resuming(tapes: Sequence[Any]) -> Iterator[None]:
 def is_spent_tape(value: Any) -> bool:
     """Whether `value` is a tape that has given its one gradient, and so holds nothing."""
     return type(value) is backprop.GradientTape and value._tape is None and not value._recording
+
+
+def spent_tape(like: Any, watched: tuple[Any, ...]) -> Any:
+    tape = copy.copy(like)
+    tape._watched_variables = watched
+    return tape

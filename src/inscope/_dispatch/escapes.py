@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import types
-from collections.abc import Iterator, MappingView
+from collections.abc import Iterator
 from typing import Any
 
 from inscope._context import current, refuse
@@ -18,8 +18,8 @@ def check(value: Any) -> None:
     is_ours = cls is types.FunctionType and origins.origin_of(value) is origins.Origin.OURS
     if is_ours:
         refuse("escaping-object", "A method of a tensor or of a list is stored or returned.")
-    if issubclass(cls, (Iterator, MappingView)):
-        refuse("escaping-object", "An iterator, or a view of a dict, is stored or returned.")
+    if issubclass(cls, Iterator):
+        refuse("escaping-object", "An iterator is stored or returned.")
 
 
 def check_constant(value: Any) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import itertools
 import types
 import weakref
@@ -18,7 +17,7 @@ from inscope._dispatch import escapes, runtime
 from inscope._dispatch.source import SourceCode, indented, tuple_of
 from inscope._state import containers
 from inscope._state.slots import Entries, Item, Slot
-from inscope._tracing.containers import new_keys, stacks, tensor_arrays
+from inscope._tracing.containers import new_keys, stacks, tensor_arrays, views
 from inscope._tracing.core import registers
 from inscope._tracing.host import locks
 from inscope._tracing.iteration import sources
@@ -185,6 +184,9 @@ class Rebuild:
             value, tf.Variable
         ):
             return source.call(type(value), self(tuple(value.values)))
+        if type(value) in views.VIEWS:
+            method, mapping = views.recipe_of(value)
+            return source.call(method, self(mapping))
         escapes.check(value)
         is_new = bool(trace.journal.birth(value))
         if type(value) is np.ndarray:
@@ -246,7 +248,8 @@ class Rebuild:
         """A variable or a layer that this call made. The trace is then good for this call only."""
         trace = current()
         if execution.is_spent_tape(value):
-            return self.source.call(copy.copy, self.source.name_for(value))
+            watched = self(tuple(value.watched_variables()))
+            return self.source.call(execution.spent_tape, self.source.name_for(value), watched)
         if isinstance(value, (Iterator, tf.GradientTape)):
             refuse("escaping-object", f"A {type(value).__name__} is stored or returned.")
         self._known[id(value)] = self.source.name_for(value), value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import gc
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -39,6 +40,13 @@ def _kind(view: Any) -> str:
 def contents_of(view: Any) -> Any:
     mapping = _viewed.get().get(id(view))
     return view.mapping if mapping is None else mappings.snapshot(mapping, _kind(view) != "keys")
+
+
+def recipe_of(view: Any) -> tuple[Callable[[Any], Any], Any]:
+    """The method that gives such a view, and the dict that this one shows."""
+    mapping = _viewed.get().get(id(view), gc.get_referents(view)[0])
+    base = collections.OrderedDict if isinstance(mapping, collections.OrderedDict) else dict
+    return getattr(base, _kind(view)), access.storage_of(mapping)
 
 
 def as_of_now(view: Any) -> Any:
