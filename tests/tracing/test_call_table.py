@@ -178,3 +178,10 @@ def test_a_pure_function_cannot_write_into_an_old_array(write):
         compiled(lambda x: write(state, x))(tf.ones(2, tf.float64))
     assert refusal.value.kind == "unknown-call"
     assert state.tolist() == [3.0, 4.0]
+
+
+def test_every_listed_function_of_tensorflow_gets_its_handler():
+    for handler, modules in tensorflow_calls.TABLE.items():
+        for path in modules["tensorflow"].split():
+            for function in functions_at(tf, path):
+                assert tensorflow_calls.handler(function).func is handler, path

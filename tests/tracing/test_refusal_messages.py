@@ -115,3 +115,8 @@ def test_an_endless_iterator_is_refused_and_not_cut_short():
         return x
 
     assert refusal_of(weighted, tf.constant(0), tf.constant(3_000)).kind == "unrolling"
+
+
+def test_predict_is_told_to_call_the_model():
+    model = tf.keras.Sequential([tf.keras.layers.ReLU()])
+    assert "`model(x)`" in str(refusal_of(lambda x: model.predict(x), tf.ones([1, 2])))

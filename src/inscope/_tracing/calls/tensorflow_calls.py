@@ -34,13 +34,13 @@ _FILE_MODULES = ("tensorflow.python.lib.io.", "tensorflow.python.platform.gfile"
 def handler(function: Any) -> Callable[..., Any] | None:
     if type(function) is not types.FunctionType and not issubclass(type(function), type):
         return None
-    stock = unpatched(function)
-    if origins.origin_of(stock) is not origins.Origin.LIBRARY or origins.is_trusted(function):
+    if origins.is_trusted(function):
         return None
     if function is tf.TensorShape:
         return shape_methods.construct
+    # A listed function may be a wrapper from `contextlib`, and so is not asked for its origin.
     is_of_files = str(function.__module__).startswith(_FILE_MODULES)
-    found = _refuse if is_of_files else _handlers.find(stock)
+    found = _refuse if is_of_files else _handlers.find(unpatched(function))
     return functools.partial(found, function) if found else None
 
 
