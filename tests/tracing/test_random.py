@@ -178,3 +178,24 @@ def test_an_exported_graph_draws_apart_with_standard_ops():
 def test_the_queue_gives_what_pythons_generator_gives():
     queue, plain = seeds.Queue(random.Random(5), 5), random.Random(5)
     assert all(queue.randint(0, 2**31 - 1) == plain.randint(0, 2**31 - 1) for _ in range(3_000))
+
+
+class Lazy(tf.Module):
+    weight = None
+
+    def __call__(self, n, seed):
+        total = tf.random.normal([2])
+        for _ in tf.range(n):
+            if self.weight is None:
+                self.weight = tf.Variable(tf.random.normal([2], seed=seed) * tf.random.uniform([]))
+            total += self.weight * tf.random.normal([2])
+        return total
+
+
+@pytest.mark.parametrize("seed", [None, 7])
+def test_a_first_trip_draws_a_variable_once(seed):
+    def calls(function):
+        tf.random.set_seed(1)
+        return [function(tf.constant(3), seed) for _ in range(2)]
+
+    assert_close(calls(compiled(Lazy().__call__)), calls(Lazy()))

@@ -22,6 +22,7 @@ Function: Any = polymorphic_function.Function
 run_eagerly_flag = eager_function_run
 """Its `RUN_FUNCTIONS_EAGERLY` is read on every call."""
 
+is_saving = save_context.in_save_context
 CONVERTED_CALL = (autograph, "converted_call")
 TRACE_CONCRETE = "_get_concrete_function_garbage_collected"
 LIST_CONCRETE = "_list_all_concrete_functions"

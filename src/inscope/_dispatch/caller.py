@@ -21,6 +21,7 @@ from inscope._tracing import session
 from inscope._tracing.calls import nested
 from inscope._tracing.core import keeping, sites
 from inscope._tracing.core.trace import Memory, Trace
+from inscope._tracing.libraries import layer_scopes
 from inscope.errors import CompileError, FallbackWarning, RetraceWarning, Site
 
 ATTRIBUTE = "_inscope_caller"
@@ -177,6 +178,7 @@ class Caller:
             self._refusals.append(compiled.refusal)
         elif compiled.error is None:
             self.traces += 1
+            layer_scopes.note(request.function, request.args, request.kwargs)
             self.signatures.add_traced((request.args[request.is_method :], request.kwargs))
             note_inner_calls(compiled.trace)
             self._warn_of_storm(cause)

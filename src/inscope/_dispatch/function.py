@@ -18,7 +18,7 @@ from inscope._dispatch.caller import ATTRIBUTE, Caller, caller_of, mode, warn
 from inscope._tracing import session
 from inscope._tracing.calls import nested, tape_hooks
 from inscope._tracing.core import switch
-from inscope._tracing.libraries import crossing
+from inscope._tracing.libraries import crossing, layer_scopes
 from inscope.errors import FallbackWarning, RetraceWarning
 
 _stock = types.SimpleNamespace(
@@ -58,12 +58,18 @@ def _call_otherwise(function: Any, args: Any, kwargs: Any) -> Any:
         return crossing.export_result(nested.call(function, *args, **dict(kwargs)))
     stock = functools.partial(_stock.call, function, *args, **kwargs)
     is_plain = _flag.RUN_FUNCTIONS_EAGERLY or _is_eager() or not _is_ours(function)
-    return stock() if is_plain else guest.hosted(function, stock)
+    if is_plain:
+        return stock()
+    layer_scopes.note(function, args, kwargs)
+    return guest.hosted(function, stock)
 
 
 def _trace_concrete(self: Any, /, *args: Any, **kwargs: Any) -> Any:
     stock = functools.partial(_stock.trace, self, *args, **kwargs)
-    return guest.hosted(self, stock) if _is_ours(self) else stock()
+    if not _is_ours(self):
+        return stock()
+    with layer_scopes.as_called(self, args, kwargs):
+        return guest.hosted(self, stock)
 
 
 def _tracing_count(self: Any) -> int:

@@ -48,6 +48,7 @@ def extension(package: str) -> Extension:
         fixed=names.fixed_classes,
         scratch=keras2.SCRATCH,
         ambient=names.ambient,
+        scope=names.autocasting,
     )
 
 

@@ -36,6 +36,7 @@ def extension() -> Extension:
         scratch=keras3.SCRATCH,
         fixed=names.fixed_classes,
         ambient=names.ambient,
+        scope=names.autocasting,
         wrap=lambda owner, value: (
             _tracked(owner, value) if isinstance(owner, names.trackers) else None
         ),

@@ -17,7 +17,7 @@ from inscope._tracing.calls import outlining
 from inscope._tracing.calls.outlining import InnerCall
 from inscope._tracing.containers import mappings, sequences, stacks
 from inscope._tracing.core import ops, prelude
-from inscope._tracing.libraries import crossing, rewriting
+from inscope._tracing.libraries import crossing, layer_scopes, rewriting
 from inscope._tracing.regions import branches
 from inscope._values import boundary, choices, lattice, parts
 from inscope._values.runs import ItemRun
@@ -94,6 +94,7 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _note(function: Any, owner: tuple[Any, ...], args: Any, kwargs: dict[str, Any]) -> InnerCall:
     """A saved model holds the signatures of the calls from other functions too."""
+    layer_scopes.note(function, args, kwargs)
     noted = InnerCall(function, owner, _snapshot((args, kwargs)))
     if not any(map(current().journal.birth, (function, *owner))):
         made_calls.get().append(noted)

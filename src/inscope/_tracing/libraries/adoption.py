@@ -24,6 +24,8 @@ from inscope._tracing.regions import loops
 from inscope._values import parts
 from inscope._values.standins import HostValue, pin
 
+Scope = Callable[[], contextlib.AbstractContextManager[Any]]
+
 
 @dataclasses.dataclass
 class Extension:
@@ -40,6 +42,8 @@ class Extension:
     """Attributes that the library sets afresh on each call."""
     ambient: Callable[[], Any] | None = None
     """Gives the thread's settings that results depend on."""
+    scope: Callable[[], Scope] | None = None
+    """Gives what of those a function must be traced under again, when it is saved."""
     wrap: Callable[[Any, Any], Any] | None = None
     """`wrap(owner, container)` is what the library stores in place of a container, or None."""
 

@@ -27,7 +27,7 @@ from inscope._compat.patches import Patch
 from inscope._context import MISSING, TraceLocal, current, refuse, thread
 from inscope._state.slots import Item
 from inscope._tracing.containers import pinning
-from inscope._tracing.libraries import draws, eager_draws
+from inscope._tracing.libraries import draws, eager_draws, first_values
 from inscope._tracing.reads import access
 from inscope._tracing.regions import loops
 from inscope._values import parts, seeds
@@ -175,6 +175,7 @@ def _seeding(seed: _Seed, is_scrambled: bool) -> dict[str, Any] | None:
     else:
         return None
     seeding = stream.seeding(place, is_scrambled, salt)
+    first_values.note(seeding, stream, place, seed.own)
     return seeding
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -13,6 +14,8 @@ from inscope._values import parts
 
 made: TraceLocal[int] = TraceLocal(int)
 """How many variables the trace has made."""
+prepare: TraceLocal[Callable[[tf.Tensor], None]] = TraceLocal(lambda: lambda _: None)
+"""Frees a first value from the inputs that it need not wait for."""
 
 
 def create(next_creator: Any, **options: Any) -> Any:
@@ -24,6 +27,8 @@ def create(next_creator: Any, **options: Any) -> Any:
     if tf.executing_eagerly():
         return next_creator(**options)
     initial = _initial_value(options)
+    if parts.is_symbolic(initial):
+        prepare.get()(initial)
     known = _evaluate_now(initial) if parts.is_symbolic(initial) else initial
     if known is not None:
         with trace.outside():
