@@ -18,6 +18,9 @@ class TapeLog:
     watches_variables: bool
     is_of_the_graph: bool = True
     """False once the tape has been told of an op that the graph does not have."""
+    started_in: tf.Graph | None = None
+    was_cut_short: bool = False
+    """Whether it last stopped in another graph than it started in."""
     _watched: dict[int, tf.Tensor] = dataclasses.field(default_factory=dict)
     _recorded: set[tf.Operation] = dataclasses.field(default_factory=set)
 

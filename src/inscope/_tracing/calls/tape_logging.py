@@ -93,10 +93,19 @@ def _pushing(stock: Any) -> Any:
 
 
 def _start(tape: Any) -> None:
+    """The walk takes all of a region's ops for recorded, so a tape must not pause in one."""
+    if (log := log_of(tape)) is not None:
+        if log.was_cut_short:
+            refuse("eager-only", "A tape from outside is stopped in a tensor loop or branch.")
+        log.started_in = graphs.default_graph()
     _running().tapes.append(tape)
 
 
 def _stop(tape: Any) -> None:
+    if switch.is_tracing() and not any(other is tape for other in _running().tapes):
+        refuse("eager-only", "This gradient tape was made outside the function.")
+    if (log := log_of(tape)) is not None:
+        log.was_cut_short = graphs.default_graph() is not log.started_in
     _running().tapes = [other for other in _running().tapes if other is not tape]
 
 
