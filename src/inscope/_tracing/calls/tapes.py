@@ -101,7 +101,7 @@ def _sources(value: Any) -> list[Any]:
 
 def taking_gradients(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """A method of an optimizer, which knows what to do where a gradient is None."""
-    current().library.is_opened(function)
+    current().library.install()
     if args and issubclass(type(args[0]), tuple(OPTIMIZERS)):
         # The method may have been looked up before it was patched.
         methods = (vars(cls).get(function.__name__) for cls in OPTIMIZERS)

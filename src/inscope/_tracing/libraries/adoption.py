@@ -90,10 +90,11 @@ class LibraryObjects:
     def is_opened(self, function: Any) -> bool:
         if origins.module_of(function).partition(".")[0] not in origins.KERAS_PACKAGES:
             return False
-        self._install()
+        self.install()
         return any(function in extension.opened for extension in self._installed)
 
-    def _install(self) -> None:
+    def install(self) -> None:
+        """Applies the patches for the libraries that have been imported."""
         for extension in self.extensions():
             if not any(extension is other for other in self._installed):
                 self._installed.append(extension)
@@ -146,7 +147,7 @@ class LibraryObjects:
         """A library function starts, perhaps as a method of `owner`."""
         if id(code) not in self._codes:
             self._codes[id(code)] = code
-            self._install()
+            self.install()
         adopted = self._adopted.get(id(owner)) or (owner is not None and self._adopt(owner))
         if adopted:
             adopted.mentioned.add(id(code))
