@@ -201,7 +201,7 @@ class Operators:
         """A context manager around the code whose exceptions a `try` statement would see.
 
         `caught()` gives a tuple of what the handlers name, `BaseException` for a bare one.
-        `recovers` is False if each of them ends with a `raise`.
+        `recovers` is False if each of them always ends by raising.
         """
         return contextlib.nullcontext()
 

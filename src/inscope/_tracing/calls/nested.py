@@ -15,7 +15,7 @@ from inscope._state.origins import Origin
 from inscope._state.slots import Cell
 from inscope._tracing.calls import outlining
 from inscope._tracing.calls.outlining import InnerCall
-from inscope._tracing.containers import mappings, sequences, stacks
+from inscope._tracing.containers import key_order, mappings, sequences, stacks
 from inscope._tracing.core import ops, prelude
 from inscope._tracing.libraries import crossing, layer_scopes, rewriting
 from inscope._tracing.regions import branches
@@ -199,4 +199,6 @@ def _within(value: Any, convert: Any) -> Any:
         return value
     if issubclass(type(value), tuple):
         return tuple.__new__(type(value), after.values())
-    return current().made(after if type(value) is dict else list(after.values()))
+    made = current().made(after if type(value) is dict else list(after.values()))
+    key_order.copy(value, made)
+    return made

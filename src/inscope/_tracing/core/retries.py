@@ -1,4 +1,4 @@
-"""Every way of tracing something again. Each learns first, so each comes to an end.
+"""Ways of tracing something again. Each learns first, so each comes to an end.
 
 What is traced   Trigger                                Bound
 the call         `restart`: it needed a fact from its   the facts: callbacks, driven generators,
