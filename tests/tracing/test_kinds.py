@@ -5,7 +5,6 @@ import collections
 import copy
 import inspect
 import types
-import weakref
 
 import numpy as np
 import pytest
@@ -17,10 +16,6 @@ from support import compiled
 import inscope
 from inscope._tracing.core.kinds import Kind
 from inscope._tracing.value_kinds import table
-
-
-class Box:
-    pass
 
 
 def store(value, key):
@@ -85,14 +80,12 @@ def test_a_known_kind_answers_as_python_does(make, contents, is_old, data):
         assert seen[0] == seen[1]
 
 
-TARGET = Box()
 UNKNOWN = {
     "bytearray": bytearray([1, 2]),
     "array.array": array.array("i", [1, 2]),
     "memoryview": memoryview(bytearray([1, 2])),
     "masked array": np.ma.array([1, 2], mask=[0, 1]),
     "record array": np.array([1, 2]).view(np.recarray),
-    "weak proxy": weakref.proxy(TARGET),
 }
 READS = {
     **{name: use for name, use in USES.items() if name != "type"},

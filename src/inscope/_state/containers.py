@@ -9,6 +9,7 @@ from __future__ import annotations
 import collections
 import dataclasses
 import functools
+import gc
 import types
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -172,6 +173,10 @@ def _function_parts(function: Any) -> tuple[Recipe, list[Any]]:
     return Recipe(_function, (function.__code__, function.__globals__)), children
 
 
+def behind_proxy(proxy: types.MappingProxyType[Any, Any]) -> Any:
+    return gc.get_referents(proxy)[0]
+
+
 _FROZEN: dict[type, Callable[[Any], tuple[Recipe, list[Any]]]] = {
     slice: lambda s: (Recipe(_spread, (slice,)), [s.start, s.stop, s.step]),
     types.MethodType: lambda m: (Recipe(_spread, (types.MethodType,)), [m.__func__, m.__self__]),
@@ -180,6 +185,7 @@ _FROZEN: dict[type, Callable[[Any], tuple[Recipe, list[Any]]]] = {
         [p.func, p.args, tuple(p.keywords.items())],
     ),
     types.FunctionType: _function_parts,
+    types.MappingProxyType: lambda p: (Recipe(_spread, (type(p),)), [behind_proxy(p)]),
 }
 
 

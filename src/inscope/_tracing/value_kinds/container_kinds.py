@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import types
 from collections.abc import Iterator, KeysView, Sequence
 from typing import Any
@@ -166,15 +165,11 @@ class MappingProxy(real_kinds.Object):
         return types.MappingProxyType(export(_behind(value)))
 
     def freeze(self, value: Any, memo: dict[int, Any]) -> Any:
-        return types.MappingProxyType(copies.frozen(_behind(value), memo))
+        return current().made(types.MappingProxyType(copies.frozen(_behind(value), memo)))
 
 
 def _behind(proxy: Any) -> Any:
     node = current().paths.find(proxy)
     if node is None:
-        return _referent(proxy)
-    return lifting.lift(current().paths.call(_referent, node, label=node.label))
-
-
-def _referent(proxy: Any) -> Any:
-    return gc.get_referents(proxy)[0]
+        return containers.behind_proxy(proxy)
+    return lifting.lift(current().paths.call(containers.behind_proxy, node, label=node.label))
