@@ -409,3 +409,19 @@ def test_a_spent_tape_knows_what_it_watched():
     for weight in map(tf.Variable, (1.0, 2.0, 3.0)):
         tape, names = twin(weight)
         assert ([each is weight for each in tape.watched_variables()], *names) == ([True], "loss")
+
+
+def test_a_run_that_sets_things_up_is_left_to_python():
+    def run(decorate):
+        weight, average = tf.Variable(1.0), tf.train.ExponentialMovingAverage(0.9)
+
+        @decorate
+        def step():
+            weight.assign_add(1.0)
+            average.apply([weight])
+
+        for _ in range(3):
+            step()
+        return weight, average.average(weight)
+
+    assert_close(run(inscope.compile(warmup=0)), run(lambda function: function))

@@ -153,7 +153,8 @@ class Piece:
             cuts.at_obstacle(self.gates, Obstacle.of_refusal(compiled.refusal))
         elif compiled.error is not None:
             cuts.at_obstacle(self.gates, Obstacle.of_exception(compiled.error, name))
-        else:
+        elif compiled.function is not None:
+            # With none, this run sets something up, and is left to Python.
             self._hides_from_tape |= vetting.hides_from_tape(compiled.function.graph)
             alive = (entry for entry in self.entries if entry.is_alive)
             self.entries = (*filter(None, [compiled.entry]), *alive)
