@@ -106,6 +106,13 @@ def test_an_optimizer_keeps_the_slots_of_each_variable_apart():
     assert_close(train(compiled), train(lambda step: step))
 
 
+def test_a_warning_names_the_argument_that_is_new_on_each_call():
+    named = compiled(lambda weight: weight * len(weight.name))
+    with pytest.warns(inscope.RetraceWarning, match="weight changed"):
+        for _ in range(budget.TRACES_BEFORE_WARNING + 1):
+            named(tf.Variable(1.0))
+
+
 def test_a_variable_that_is_stored_is_the_one_that_was_passed():
     seen = []
     note = compiled(lambda v: seen.append((v, v.assign_add(1.0))))

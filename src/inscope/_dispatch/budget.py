@@ -40,9 +40,8 @@ class Budget:
         if self._has_warned or not is_due:
             return None
         self._has_warned = True
-        ((usual, _),) = self._causes.most_common(1)
         outlook = " If that goes on, the calls that no graph fits will run eagerly."
-        text = f"{name} has been traced {self._traces} times: {usual}."
+        text = f"{name} has been traced {self._traces} times: {cause}."
         return text + outlook if may_stop else text
 
 

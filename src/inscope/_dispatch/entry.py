@@ -23,6 +23,7 @@ import tensorflow as tf
 from inscope._context import Guard, Node
 from inscope._dispatch import recovery
 from inscope._dispatch.source import SourceCode, indented
+from inscope._state.paths import Paths
 from inscope._tracing.core.trace import Trace
 from inscope._tracing.host import locks
 from inscope._tracing.libraries import draws
@@ -50,32 +51,24 @@ class Refused:
     error: CompileError
 
 
-_GONE = Miss(-1, "an object that no longer exists")
-
-
-def _gone(*_: Any) -> Miss:
-    return _GONE
-
-
 class Entry:
-    __slots__ = ("__weakref__", "_watches", "call")
+    __slots__ = ("__weakref__", "_watches", "call", "is_alive")
 
-    def __init__(self, call: Callable[..., Any], held: Sequence[weakref.ref[Any]]) -> None:
-        self.call = call
-        drop = _dropper(weakref.ref(self))
-        self._watches = [weakref.ref(value, drop) for ref in held if (value := ref()) is not None]
-
-    @property
-    def is_alive(self) -> bool:
-        return self.call is not _gone
+    def __init__(self, call: Callable[..., Any], paths: Paths) -> None:
+        self.call, self.is_alive = call, True
+        labels = {id(step.example): step.label for step in paths.steps[::-1] if type(step) is Node}
+        held = (value for ref in paths.weakly_held if (value := ref()) is not None)
+        own = weakref.ref(self)
+        self._watches = [weakref.ref(v, _dropper(own, labels.get(id(v)))) for v in held]
 
 
-def _dropper(reference: weakref.ref[Entry]) -> Callable[[Any], None]:
+def _dropper(reference: weakref.ref[Entry], label: str | None) -> Callable[[Any], None]:
     """An entry that is tied to a dead object can never hit, so its graph is freed at once."""
 
     def drop(_: Any) -> None:
-        if (entry := reference()) is not None:
-            entry.call = _gone
+        if (entry := reference()) is not None and entry.is_alive:
+            miss = Miss(-1, label or "an object")
+            entry.call, entry.is_alive = lambda *_: miss, False
 
     return drop
 
@@ -139,7 +132,7 @@ def running(
 def checked_entry(source: SourceCode, trace: Trace, body: list[str]) -> Entry:
     call = _define(source, [*_checked(source, trace, trace.paths.steps), *body])
     call = locks.holding(list(locks.needed.of(trace).values()), call)
-    return Entry(call, trace.paths.weakly_held)
+    return Entry(call, trace.paths)
 
 
 def single_use(source: SourceCode, trace: Trace, body: list[str]) -> Any:
@@ -160,4 +153,4 @@ def refusing_entry(trace: Trace, error: CompileError) -> Entry:
             needed.update(map(id, step.operands))
     steps = [step for step in steps if type(step) is Guard or id(step) in needed]
     lines = [*_checked(source, trace, steps), f"return {source.name_for(Refused(error))}"]
-    return Entry(_define(source, lines), trace.paths.weakly_held)
+    return Entry(_define(source, lines), trace.paths)

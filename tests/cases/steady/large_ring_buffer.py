@@ -3,8 +3,8 @@
 import tensorflow as tf
 
 # Each cursor takes a trace, which does not pay, so tracing stops before the list is full.
-MAX_TRACES = 35
-EAGER_CALLS = 36
+MAX_TRACES = 33
+EAGER_CALLS = 31
 
 
 class Ring:
