@@ -12,7 +12,7 @@ model = keras.Sequential([keras.Input((16,)), *hidden, keras.layers.Dense(4)])
 optimizer = keras.optimizers.Adam(1e-3)
 loss_of = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 
-for epoch in range(14):
+for epoch in range(24):
     order, losses = np.random.permutation(len(points)), []
     for start in range(0, len(points), 32):
         rows = order[start : start + 32]
