@@ -26,16 +26,14 @@ _METHODS = ("filter", "handle", "emit", "format", "formatMessage", "process")
 class _Place:
     """A slot, in a form that passes through a graph as a constant."""
 
-    __slots__ = ("before", "slot")
+    __slots__ = ("slot",)
 
     def __init__(self, slot: Slot) -> None:
-        paths, original = current().paths, current().journal.original(slot)
-        node = paths.node("{0}()", slot.get, example=original, label="what a log hook reads")
-        lifting.guard_type(node)
-        self.slot, self.before = slot, HostValue(node)
+        self.slot = slot
 
 
-_places: TraceLocal[dict[Hashable, _Place]] = TraceLocal(dict)
+_places: TraceLocal[dict[Hashable, tuple[_Place, HostValue]]] = TraceLocal(dict)
+"""By a slot's identity, its place and what it held before the call."""
 
 
 def hooks_of(logger: logging.Logger) -> list[Any]:
@@ -94,10 +92,13 @@ def _can_be_set(slot: Slot, reach: callbacks.ReachableSlots) -> bool:
 def _value_now(slot: Slot) -> tuple[_Place, Any]:
     trace = current()
     if slot.identity not in _places.get():
-        _places.get()[slot.identity] = _Place(slot)
-    place = _places.get()[slot.identity]
+        original, label = trace.journal.original(slot), "what a log hook reads"
+        node = trace.paths.node("{0}()", slot.get, example=original, label=label)
+        lifting.guard_type(node)
+        _places.get()[slot.identity] = _Place(slot), HostValue(node)
+    place, before = _places.get()[slot.identity]
     if not trace.journal.is_written(slot):
-        return place, place.before
+        return place, before
     trace.paths.pin_identity(slot.owner)
     return place, copies.frozen(slot.get())
 
