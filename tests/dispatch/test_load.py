@@ -93,7 +93,7 @@ def test_short_lived_objects_share_a_trace_and_are_freed(base):
 
 
 def test_an_entry_frees_its_graph_when_its_variable_dies():
-    read, variable = compiled(lambda v: v + 1), tf.Variable(1)
+    read, variable = compiled(lambda v: v + len(v.name)), tf.Variable(1)
     read(variable)
     reference = weakref.ref(variable)
     del variable
