@@ -24,6 +24,8 @@ def check(value: Any) -> None:
 
 def check_constant(value: Any) -> None:
     """Each call will give `value` itself, which is wrong for a view of what the trace has made."""
+    if origins.origin_of(value) is origins.Origin.OURS:
+        return  # A note of the tracer's own, such as where a log hook reads.
     held = () if type(value).__dictoffset__ else gc.get_referents(value)
     if any(current().journal.birth(part) or parts.belongs_to_graph(part) for part in held):
         refuse("escaping-object", f"A {type(value).__name__} is stored or returned.")
