@@ -16,6 +16,7 @@ nav:
   - Gradients: gradients.md
   - Failures, set-up and threads: failures.md
   - Keras: keras.md
+  - Other libraries: libraries.md
   - TensorFlow 1 models: tf1.md
   - Distribution and export: distribution.md
   - Refusals: refusals.md

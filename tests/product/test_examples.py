@@ -91,6 +91,13 @@ def test_multi_worker(python, package):
     assert "Each worker has the weights of eager training." in output
 
 
+@pytest.mark.skipif(not importlib.util.find_spec("transformers"), reason="needs transformers")
+def test_generate_text(output_of):
+    eager, first, warm = re.findall(r": +(.*) in \S+ s", output_of("generate_text.py", "Cats are"))
+    assert eager == first == warm
+    assert len(eager.split()) > 5
+
+
 def test_tour(python, monkeypatch, tmp_path):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     done = python("-c", _RUN_NOTEBOOK, EXAMPLES / "tour.ipynb")
