@@ -425,3 +425,14 @@ def test_a_run_that_sets_things_up_is_left_to_python():
         return weight, average.average(weight)
 
     assert_close(run(inscope.compile(warmup=0)), run(lambda function: function))
+
+
+def test_finally_runs_after_a_piece_has_returned():
+    def step(x, log):
+        try:
+            opaque(x)
+            return tf.tanh(x) * 2
+        finally:
+            log.append("finally")
+
+    assert lines_marked(same(step, [X, []]), "compiled") == ["return tf.tanh(x) * 2"]

@@ -76,7 +76,7 @@ else:
     JUMPS
 """
 _JUMPS = {
-    ast.Return: f"if SKIP == {closures.RETURN}: return RUN.take_result()",
+    ast.Return: f"if SKIP == {closures.RETURN}: SKIP = 0; return RUN.take_result()",
     ast.Break: f"if SKIP == {closures.BREAK}: SKIP = 0; break",
     ast.Continue: f"if SKIP == {closures.CONTINUE}: SKIP = 0; continue",
 }
