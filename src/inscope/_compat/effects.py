@@ -64,9 +64,13 @@ def is_in_xla(graph: tf.Graph) -> bool:
     return bool(control_flow_util.GraphOrParentsInXlaContext(graph))
 
 
+def is_loop_body(graph: tf.Graph) -> bool:
+    return isinstance(graph, control_flow_v2_func_graphs.WhileBodyFuncGraph)
+
+
 def is_in_loop(graph: tf.Graph | None) -> bool:
     while graph is not None:
-        if isinstance(graph, control_flow_v2_func_graphs.WhileBodyFuncGraph):
+        if is_loop_body(graph):
             return True
         graph = getattr(graph, "outer_graph", None)
     return False

@@ -193,6 +193,12 @@ class Order:
             if Trait.ACTS in traits_:
                 self._effects.append(op)
 
+    def end_after_risks(self) -> None:
+        """What follows an arm or a trip waits for its stateful ops, and not for all its results."""
+        if self._risks:
+            end = self._added(lambda: tf.raw_ops.Assert(condition=True, data=[0]))
+            self._wait(end, self._after_risks())
+
     def lower_at_end(self, flag: Mark) -> None:
         lowering = self._added(functools.partial(flag.set, False))
         self._wait(lowering, self._after_risks() + self._after_effects())
@@ -300,4 +306,6 @@ def _order_region(
     else:
         order.chain(flag)
         whole = whole & ~Trait.ACTS_UNMARKED | Trait.MARKS
+    if Trait.ACTS in whole or not (flag is None or effects.is_loop_body(graph)):
+        order.end_after_risks()
     traits.of_graphs[graph] = whole
