@@ -128,6 +128,8 @@ class Order:
             if op not in live and is_risk and op.outputs and Trait.ACTS not in traits_:
                 with graphs.at_top_of(self.graph):
                     effects.must_run(tf.raw_ops.Assert(condition=True, data=op.outputs[:1]))
+            elif is_risk and not op.outputs and not graphs.is_stateful(op):
+                effects.must_run(op)  # A branch that gives no result.
             if op in live or is_risk or Trait.ACTS in traits_:
                 live.update(tensor.op for tensor in op.inputs)
             elif Trait.FAILS in traits_:
