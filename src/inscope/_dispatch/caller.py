@@ -8,7 +8,7 @@ import inspect
 import types
 import warnings
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from inscope._compat import functions
@@ -118,7 +118,9 @@ class Caller:
         with self.signatures.adding((given[self.instance is not None :], named)):
             return self._call_slowly(function, given, named, args, kwargs)
 
-    def _call_slowly(self, function: Any, given: Any, named: Any, args: Any, kwargs: Any) -> Any:
+    def _call_slowly(
+        self, function: Any, given: Any, named: Any, args: Sequence[Any], kwargs: dict[str, Any]
+    ) -> Any:
         cast = signatures.cast(function, args, kwargs)
         if cast is not None:
             given, named = (*given[: self.instance is not None], *cast[0]), cast[1]

@@ -57,13 +57,13 @@ def _plain_runner(function: Any, options: Any) -> execution.Runner:
     return runner
 
 
-def _is_tiny(graph: Any) -> bool:
+def _is_tiny(graph: tf.Graph) -> bool:
     ops = graph.get_operations()
     is_short = len(list(_weighted_ops(graph, 1))) <= MOST_INLINE_OPS
     return is_short and all(map(_is_plain, ops)) and all(map(_is_small, ops))
 
 
-def _is_plain(op: Any) -> bool:
+def _is_plain(op: tf.Operation) -> bool:
     """An inline graph holds the calling thread, so it may only compute."""
     has_effect = graphs.is_stateful(op) and op.type != "ReadVariableOp"
     return (
@@ -71,7 +71,7 @@ def _is_plain(op: Any) -> bool:
     )
 
 
-def _is_small(op: Any) -> bool:
+def _is_small(op: tf.Operation) -> bool:
     return all(t.shape.is_fully_defined() and _size(t) <= MOST_ELEMENTS for t in op.outputs)
 
 
@@ -80,7 +80,7 @@ def _is_worth_tuning(ops: list[Any]) -> bool:
     return len(read) - len(set(read)) > _MOST_REREADS or any(op.type in _LOOPS for op in ops)
 
 
-def _choose(graph: Any) -> str:
+def _choose(graph: tf.Graph) -> str:
     # A backward loop computes its weights' gradients beside the chain from trip to trip.
     if any(op.type in _LOOPS and regions.is_backward(op) for op in graph.get_operations()):
         return ""
@@ -101,7 +101,7 @@ def _has_other_devices() -> bool:
     return len(tf.config.list_logical_devices()) > 1
 
 
-def _weighted_ops(graph: Any, weight: int) -> Iterator[tuple[Any, int]]:
+def _weighted_ops(graph: tf.Graph, weight: int) -> Iterator[tuple[Any, int]]:
     if graph is None:
         yield None, weight
         return
@@ -113,7 +113,7 @@ def _weighted_ops(graph: Any, weight: int) -> Iterator[tuple[Any, int]]:
             yield op, weight
 
 
-def _is_safe(op: Any) -> bool:
+def _is_safe(op: tf.Operation) -> bool:
     """An op that waits for another op of the same graph would wait for ever.
 
     So may a branch or a call, which holds its thread while it waits for one from the pool.
@@ -127,7 +127,7 @@ def _is_safe(op: Any) -> bool:
     return not graphs.is_stateful(op) or bool(_NEVER_BLOCKS.fullmatch(op.type))
 
 
-def _may_need_rewriting(op: Any) -> bool:
+def _may_need_rewriting(op: tf.Operation) -> bool:
     """Some layouts and dtypes have a kernel only once a pass has swapped in oneDNN's op.
 
     No pass sees an inline graph, or the body of a loop that is not lowered.
@@ -138,7 +138,7 @@ def _may_need_rewriting(op: Any) -> bool:
     return is_channels_first or is_rare_type or "Backprop" in op.type
 
 
-def _size(tensor: Any) -> int:
+def _size(tensor: tf.Tensor) -> int:
     shape = tensor.shape
     sizes = [None] * 3 if shape.rank is None else shape.as_list()
     return math.prod(_GUESSED_SIZE if size is None else size for size in sizes)

@@ -11,7 +11,7 @@ import contextlib
 import contextvars
 import copy
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -87,8 +87,10 @@ def hosted(function: Any, trace_as_stock: Callable[[], Any]) -> Any:
         return trace_as_stock()
 
 
-def converted_call(stock: Any) -> Callable[..., Any]:
-    def hook(function: Any, args: Any, kwargs: Any, *rest: Any, **options: Any) -> Any:
+def converted_call(stock: Callable[..., Any]) -> Callable[..., Any]:
+    def hook(
+        function: Any, args: Sequence[Any], kwargs: dict[str, Any], *rest: Any, **options: Any
+    ) -> Any:
         if switch.is_tracing():
             return _call(function, args, kwargs)
         host = thread.host
@@ -115,7 +117,7 @@ def _is_guest(function: Any) -> bool:
     return not functions.is_compiled(function) and nested.is_managed(function, *args)
 
 
-def _call(function: Any, args: Any, kwargs: Any, host: Any = None) -> Any:
+def _call(function: Any, args: Sequence[Any], kwargs: dict[str, Any], host: Any = None) -> Any:
     function, args = functions.call_of(function, args)
     args = [crossing.absorb(arg) for arg in args]
     kwargs = {name: crossing.absorb(value) for name, value in (kwargs or {}).items()}
@@ -124,7 +126,7 @@ def _call(function: Any, args: Any, kwargs: Any, host: Any = None) -> Any:
     return crossing.export_result(ops.call(function, *args, **kwargs))
 
 
-def _trace(host: _Hosting, function: Any, args: Any, kwargs: Any) -> Any:
+def _trace(host: _Hosting, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     name, site = caller.describe(functions.call_of(function, ())[0])
     trace = Trace(name, host.memory, site, is_guest=True)
     try:

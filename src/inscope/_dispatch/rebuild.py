@@ -85,7 +85,7 @@ class Rebuild:
                 self.definitions.append(f"{self._originals} |= {found}")
         return self._originals
 
-    def output(self, tensor: Any) -> str:
+    def output(self, tensor: tf.Tensor) -> str:
         if id(tensor) not in self._known:
             if not graphs.is_visible(tensor, graphs.default_graph()):
                 refuse("escaping-object", "A tensor from another graph is stored or returned.")
@@ -93,7 +93,7 @@ class Rebuild:
             self.outputs.append(tensor)
         return self._known[id(tensor)][0]
 
-    def _tensor(self, tensor: Any) -> str:
+    def _tensor(self, tensor: tf.Tensor) -> str:
         if graphs.is_unread_variable(tensor):
             if node := variable_inputs.node_behind(tensor):
                 return self.source.call(variable_twins.unread, node.name)
@@ -164,7 +164,7 @@ class Rebuild:
         rows = self.source.call(runtime.rows, self(run.count), repr(run.backward), tensors_, dtypes)
         return f"map({_ItemRebuild(self, run).define()}, {rows})"
 
-    def _column(self, handle: Any, spec: Any) -> tuple[str, Any]:
+    def _column(self, handle: tf.Tensor, spec: tf.TypeSpec) -> tuple[str, Any]:
         """One stack leaves the graph faster than a list, but needs items of one shape."""
         is_even = spec.shape.is_fully_defined() and spec.dtype not in (tf.variant, tf.resource)
         if not (is_even or graphs.in_xla()):
@@ -317,7 +317,7 @@ class _ItemRebuild(Rebuild):
     def originals(self) -> str:
         return self._parent.originals()
 
-    def output(self, tensor: Any) -> str:
+    def output(self, tensor: tf.Tensor) -> str:
         # Building a composite passes its tensors through `Identity` ops.
         while id(tensor) not in self._leaves and tensor.op.type in ("Identity", "EnsureShape"):
             if graphs.is_visible(tensor, graphs.default_graph()):
@@ -329,5 +329,5 @@ class _ItemRebuild(Rebuild):
             else self._parent.output(tensor)
         )
 
-    def _column(self, handle: Any, spec: Any) -> tuple[str, Any]:
+    def _column(self, handle: tf.Tensor, spec: tf.TypeSpec) -> tuple[str, Any]:
         return self(handle), spec.dtype

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -24,7 +25,7 @@ def by_position(target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> t
     return args, kwargs
 
 
-def cast(function: Any, args: Any, kwargs: Any) -> tuple[Any, Any] | None:
+def cast(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, Any] | None:
     """Raises `tf.function`'s errors. Gives the arguments if the input signature converts any."""
     bound = functions.bind(function, args, kwargs)
     if function.input_signature is None:

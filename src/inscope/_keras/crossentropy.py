@@ -12,7 +12,7 @@ from inscope._tracing.core import switch
 from inscope._values import logits, parts
 
 
-def finding_logits(epsilon: Callable[[], float], pads: bool, stock: Any) -> Any:
+def finding_logits(epsilon: Callable[[], float], pads: bool, stock: Callable[..., Any]) -> Any:
     """`pads` is whether this Keras adds epsilon to a probability that it has clipped."""
 
     def find(output: Any, from_logits: Any, op_type: str, *rest: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 import types
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -95,7 +96,7 @@ def _journalled_losses(stock: property) -> property:
     return property(get, stock.fset)
 
 
-def _clearing_in_place(stock: Any) -> Any:
+def _clearing_in_place(stock: Callable[..., Any]) -> Any:
     """A new list on each trip would have to be carried; an empty one that stays empty is not."""
 
     def clear(root: Any) -> None:
@@ -109,7 +110,7 @@ def _clearing_in_place(stock: Any) -> Any:
     return clear
 
 
-def _totalling_runs(stock: Any) -> Any:
+def _totalling_runs(stock: Callable[..., Any]) -> Any:
     @functools.wraps(stock)
     def call(
         container: Any,
@@ -133,7 +134,7 @@ def _as_float(loss: Any) -> Any:
 def _mask_patches(mixin: Any, kind: str) -> list[Patch]:
     """A cell keeps a mask for each graph, so in a loop it would draw a new one on each trip."""
 
-    def getting(stock: Any) -> Any:
+    def getting(stock: Callable[..., Any]) -> Any:
         def get(cell: Any, *args: Any, **kwargs: Any) -> Any:
             if not switch.is_tracing() or getattr(cell, kind) == 0:
                 return stock(cell, *args, **kwargs)
@@ -150,7 +151,7 @@ def _mask_patches(mixin: Any, kind: str) -> list[Patch]:
 
         return get
 
-    def resetting(stock: Any) -> Any:
+    def resetting(stock: Callable[..., Any]) -> Any:
         def reset(cell: Any) -> None:
             stock(cell)
             if switch.is_tracing() and getattr(cell, kind, 0) != 0:

@@ -59,7 +59,7 @@ def _itself(container: Any) -> Any:
     return container
 
 
-def _traced_if_there_are_losses(stock: Any) -> Any:
+def _traced_if_there_are_losses(stock: Callable[..., Any]) -> Any:
     """Most layers have none, which the guard on their settings checks for all of them at once."""
 
     def method(layer: Any) -> Any:
@@ -72,7 +72,7 @@ def _traced_if_there_are_losses(stock: Any) -> Any:
     return method
 
 
-def _aggregating_runs(stock: Any) -> Any:
+def _aggregating_runs(stock: Callable[..., Any]) -> Any:
     def aggregate(trainer: Any, loss: Any) -> Any:
         if type(loss) is not ItemRun or not switch.is_tracing():
             return stock(trainer, loss)

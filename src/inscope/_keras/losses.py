@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -13,7 +14,7 @@ from inscope._values import forms, parts
 from inscope._values.runs import ItemRun
 
 
-def total(run: ItemRun, reduce: Any) -> Any:
+def total(run: ItemRun, reduce: Callable[..., Any]) -> Any:
     """The sum of `reduce(loss)` over a run. `reduce` is linear, and gives a float."""
     form = run.item
     if (

@@ -37,7 +37,7 @@ def extension(package: str, is_third: bool) -> Extension:
     return Extension(patches=tuple(Patch(*place, make) for place, make in makers))
 
 
-def _taking_two_lists(stock: Any) -> Any:
+def _taking_two_lists(stock: Callable[..., Any]) -> Any:
     @functools.wraps(stock)
     def apply(optimizer: Any, grads: Any, trainable_variables: Any = None) -> Any:
         if not _are_uncertain(grads):
@@ -49,7 +49,7 @@ def _taking_two_lists(stock: Any) -> Any:
     return apply
 
 
-def _taking_pairs(stock: Any) -> Any:
+def _taking_pairs(stock: Callable[..., Any]) -> Any:
     @functools.wraps(stock)
     def apply_gradients(optimizer: Any, grads_and_vars: Any, *args: Any, **kwargs: Any) -> Any:
         pairs = list(grads_and_vars)
@@ -62,7 +62,7 @@ def _taking_pairs(stock: Any) -> Any:
     return apply_gradients
 
 
-def _one_by_one(stock: Any) -> Any:
+def _one_by_one(stock: Callable[..., Any]) -> Any:
     @functools.wraps(stock)
     def method(optimizer: Any, grads: Any) -> Any:
         if not _are_uncertain(grads):
@@ -127,7 +127,7 @@ def _only_if(flag: Flag, change: Callable[[], Any]) -> Any:
     return tf.no_op()
 
 
-def _updating(stock: Any) -> Any:
+def _updating(stock: Callable[..., Any]) -> Any:
     def update(optimizer: Any, gradient: Any, variable: Any, *args: Any, **kwargs: Any) -> Any:
         method = stock.__get__(optimizer, type(optimizer))
         return _only_if(_flag_of(variable), lambda: method(gradient, variable, *args, **kwargs))
@@ -135,7 +135,7 @@ def _updating(stock: Any) -> Any:
     return update
 
 
-def _decaying(stock: Any) -> Any:
+def _decaying(stock: Callable[..., Any]) -> Any:
     def decay(optimizer: Any, variables: Sequence[Any]) -> None:
         groups: dict[Flag, list[Any]] = {}
         for variable in variables:
@@ -147,5 +147,5 @@ def _decaying(stock: Any) -> Any:
     return decay
 
 
-def _constraining(flag: Flag, stock: Any) -> Any:
+def _constraining(flag: Flag, stock: Callable[..., Any]) -> Any:
     return lambda variable: tf.where(flag.tensor(), stock(variable), variable)

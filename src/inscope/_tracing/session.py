@@ -11,6 +11,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import tensorflow as tf
+
 from inscope._compat import effects as compat_effects
 from inscope._compat import execution, graphs
 from inscope._compat.patches import Patch
@@ -41,7 +43,7 @@ _DEEPEST_STACK = 6_000
 
 
 def _while_tracing(replacement: Callable[..., Any]) -> Callable[[Any], Any]:
-    def make(stock: Any) -> Any:
+    def make(stock: Callable[..., Any]) -> Any:
         @functools.wraps(stock)
         def hook(*args: Any, **kwargs: Any) -> Any:
             return (replacement if switch.is_tracing() else stock)(*args, **kwargs)
@@ -51,7 +53,7 @@ def _while_tracing(replacement: Callable[..., Any]) -> Callable[[Any], Any]:
     return make
 
 
-def _start_replica(stock: Any) -> Any:
+def _start_replica(stock: Callable[..., Any]) -> Any:
     """The replicas of a `MirroredStrategy` take turns to trace, each on a thread of its own."""
 
     def start(replica: Any) -> None:
@@ -90,7 +92,7 @@ PATCHES = [
 
 
 @contextlib.contextmanager
-def recording(trace: Trace, graph: Any) -> Iterator[None]:
+def recording(trace: Trace, graph: tf.Graph) -> Iterator[None]:
     """Records into `trace`. However the block ends, the program's objects are left as they were."""
     with lock, contextlib.ExitStack() as stack:
         stack.callback(setattr, thread, "trace", thread.trace)

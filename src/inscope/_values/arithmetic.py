@@ -80,7 +80,7 @@ def unary(name: str, value: Dynamic) -> Dynamic:
     return Dynamic(tensor if name == "pos" else getattr(operator, name)(tensor), kind)
 
 
-def apply(function: Any, value: Dynamic) -> Dynamic | None:
+def apply(function: Callable[..., Any], value: Dynamic) -> Dynamic | None:
     """A function of one number, such as `math.sqrt`, or None if the graph has no twin of it."""
     if function is len and value.kind in _TEXT:
         unit = "UTF8_CHAR" if value.kind is str else "BYTE"
@@ -101,7 +101,7 @@ def apply(function: Any, value: Dynamic) -> Dynamic | None:
     return Dynamic(result, kind)
 
 
-def apply_to_several(function: Any, values: Any) -> Dynamic | None:
+def apply_to_several(function: Callable[..., Any], values: Any) -> Dynamic | None:
     """A function of `math` or NumPy on scalars, or None if the graph has no twin of it."""
     is_cast = isinstance(function, type) and issubclass(function, np.number) and len(values) == 1
     twin = next((twin for known, twin in _OF_SEVERAL.items() if known is function), None)
@@ -158,7 +158,7 @@ def _text(name: str, left: Any, right: Any) -> Any:
     return Dynamic(result, kind if name == "add" else bool)
 
 
-def _divisor(value: Any, tensor: Any, divide_by_zero: Callable[[], object]) -> Any:
+def _divisor(value: Any, tensor: tf.Tensor, divide_by_zero: Callable[[], object]) -> Any:
     if type(value) is not Dynamic and value != 0:
         return tensor
     nonzero = tf.not_equal(tensor, 0)

@@ -24,7 +24,7 @@ def narrow(value: Any) -> Any:
     return value
 
 
-def assume(tag: Any, indexes: Collection[int]) -> None:
+def assume(tag: tf.Tensor, indexes: Collection[int]) -> None:
     """Notes that from here to the end of the region, `tag` is one of `indexes`."""
     trace = current()
     facts = trace.journal.region.facts
@@ -62,7 +62,7 @@ def where(choice: Choice, holds: Callable[[Any], bool]) -> Any:
     return Dynamic(pick(choice.tag, flags), bool)
 
 
-def is_among(tag: Any, yes: Sequence[int], possible: Collection[int]) -> Any:
+def is_among(tag: tf.Tensor, yes: Sequence[int], possible: Collection[int]) -> Any:
     no = [index for index in possible if index not in yes]
     if not yes or not no:
         return bool(yes)
@@ -73,13 +73,13 @@ def is_among(tag: Any, yes: Sequence[int], possible: Collection[int]) -> Any:
     return Dynamic(tensor, bool, (tag, yes, no))
 
 
-def retag(tag: Any, table: Mapping[int, int]) -> Any:
+def retag(tag: tf.Tensor, table: Mapping[int, int]) -> Any:
     if all(old == new for old, new in table.items()):
         return tag
     return tf.gather([table.get(index, 0) for index in range(max(table) + 1)], tag)
 
 
-def switch(tag: Any, branches: Mapping[int, Callable[[], Any]]) -> Any:
+def switch(tag: tf.Tensor, branches: Mapping[int, Callable[[], Any]]) -> Any:
     """Runs the branch that `tag` names, with no journal: the branches must only compute."""
     indexes, functions = list(branches), list(branches.values())
     if len(functions) == 2:
@@ -87,7 +87,7 @@ def switch(tag: Any, branches: Mapping[int, Callable[[], Any]]) -> Any:
     return graphs.stock_case(retag(tag, {old: new for new, old in enumerate(indexes)}), functions)
 
 
-def pick(tag: Any, candidates: Mapping[int, Any]) -> Any:
+def pick(tag: tf.Tensor, candidates: Mapping[int, Any]) -> Any:
     """The tensor that `tag` names."""
     (index, first), *others = candidates.items()
     shape = first.shape

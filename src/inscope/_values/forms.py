@@ -65,7 +65,7 @@ class Form:
         return [_dummy(spec) for spec in self.specs()]
 
 
-def _dummy(spec: Any) -> Any:
+def _dummy(spec: tf.TypeSpec) -> Any:
     if spec.dtype == tf.variant:
         return tensors.empty_list(None, tf.float32)
     if spec.dtype == tf.resource:

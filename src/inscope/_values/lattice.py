@@ -84,7 +84,7 @@ class Describer:
             return Struct(LONG_TUPLE, (self._entries(Entries(value)),))
         return self._object(value)
 
-    def _by_value(self, tensor: Any) -> bool:
+    def _by_value(self, tensor: tf.Tensor) -> bool:
         if not (is_symbolic(tensor) or isinstance(tensor, tf.Operation)):
             return self.loose
         if tensor.graph is self.graph:

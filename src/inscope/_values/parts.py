@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import types
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -68,7 +68,7 @@ def parts_of(value: Any) -> tuple[Recipe, list[Any]] | None:
     return None if is_atom(value) else containers.take_apart(value)
 
 
-def _deferred(function: Any, kind: type | None, children: Sequence[Any]) -> Deferred:
+def _deferred(function: Callable[..., Any], kind: type | None, children: Sequence[Any]) -> Deferred:
     return Deferred(function, kind, *children)
 
 

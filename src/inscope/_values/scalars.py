@@ -62,7 +62,7 @@ def exact_tensor(value: Any, kind: type) -> Any:
 
 
 @speaks_for_program
-def to_tensor(value: HostValue | Dynamic, dtype: Any = None) -> Any:
+def to_tensor(value: HostValue | Dynamic, dtype: tf.DType | None = None) -> Any:
     """What `tf.convert_to_tensor` gives eagerly for the real value, errors included."""
     if type(value) is HostValue:
         return feed(value, dtype)
@@ -74,7 +74,7 @@ def to_tensor(value: HostValue | Dynamic, dtype: Any = None) -> Any:
     return tf.cast(tensor, dtype) if tensor.dtype != dtype else tensor
 
 
-def feed(value: Any, dtype: Any) -> Any:
+def feed(value: Any, dtype: tf.DType) -> Any:
     if type(value) is not HostValue:
         return tf.constant(value, dtype)
     trace = current()
@@ -88,7 +88,7 @@ def feed(value: Any, dtype: Any) -> Any:
 
 
 @speaks_for_program
-def _number_node(number: Node, dtype: Any) -> Node | None:
+def _number_node(number: Node, dtype: tf.DType) -> Node | None:
     """The quick conversion of an int or a float, which is guarded to stay in the dtype's range."""
     if type(number.example) not in (int, float, np.float64):
         return None
@@ -142,7 +142,7 @@ def hosts_in(values: Any) -> list[HostValue]:
     return [leaf for leaf in leaves if type(leaf) is HostValue]
 
 
-def _with_keywords(function: Any, names: Sequence[str], *values: Any) -> Any:
+def _with_keywords(function: Callable[..., Any], names: Sequence[str], *values: Any) -> Any:
     return function(*values[len(names) :], **dict(zip(names, values, strict=False)))
 
 
@@ -194,7 +194,7 @@ def guard_layout(node: Node) -> None:
     current().paths.guard(template, node, array.shape, array.dtype, label=label, on_quantity=True)
 
 
-def from_eager(tensor: Any, kind: type) -> Any:
+def from_eager(tensor: tf.Tensor, kind: type) -> Any:
     """The real value of a `Dynamic`, once the graph has run."""
     value = tensor.numpy()
     return value.decode() if kind is str else kind(value)

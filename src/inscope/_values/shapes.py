@@ -38,7 +38,7 @@ class LentShape(tf.TensorShape):  # type: ignore[misc]
     __slots__ = ()
 
 
-def _lent_to_tensor(lent: LentShape, dtype: Any = None, **_: Any) -> tf.Tensor:
+def _lent_to_tensor(lent: LentShape, dtype: tf.DType | None = None, **_: Any) -> tf.Tensor:
     return tf.convert_to_tensor(list(current().original_of(lent)), dtype)
 
 

@@ -11,14 +11,14 @@ from inscope._values import parts, scalars
 from inscope._values.standins import Deferred, Dynamic
 
 
-def size_of(tensor: Any, axis: int) -> Any:
+def size_of(tensor: tf.Tensor, axis: int) -> Any:
     known = None if tensor.shape.rank is None else tensor.shape[axis]
     if known is not None:
         return known
     return Dynamic(tf.shape(tensor)[axis], int)
 
 
-def numpy_of(tensor: Any) -> Any:
+def numpy_of(tensor: tf.Tensor) -> Any:
     if type(tensor) is not tf.RaggedTensor:
         if isinstance(tensor, tf.Tensor) and not parts.is_symbolic(tensor):
             return tensor.numpy()
@@ -29,11 +29,11 @@ def numpy_of(tensor: Any) -> Any:
     return Dynamic(tf.stop_gradient(tensor), kind)
 
 
-def eager_numpy(tensor: Any) -> Any:
+def eager_numpy(tensor: tf.Tensor) -> Any:
     return tensor.numpy()
 
 
-def number_of(tensor: Any, kind: type | None) -> Any:
+def number_of(tensor: tf.Tensor, kind: type | None) -> Any:
     """The Python number in a tensor of one element."""
     tensor = tf.convert_to_tensor(tensor)
     if tensor.shape.num_elements() not in (None, 1):

@@ -178,7 +178,7 @@ def _is_callable(value: Any) -> bool:
     )
 
 
-def _insert(function: Any, /, a: Any, *args: Any, **kwargs: Any) -> Any:
+def _insert(function: Callable[..., Any], /, a: Any, *args: Any, **kwargs: Any) -> Any:
     return list_methods.on_a_copy(function)(a, *args, **kwargs)
 
 

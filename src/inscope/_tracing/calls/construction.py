@@ -7,7 +7,7 @@ import enum
 import functools
 import pathlib
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -27,7 +27,7 @@ frame_watcher.runs_unrewritten_code.add(__name__)
 _PLAIN_BASES = ("builtins", "collections", "types", "_thread")
 
 
-def construct(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
+def construct(cls: type, /, *args: Any, **kwargs: Any) -> Any:
     if issubclass(cls, (enum.Enum, pathlib.PurePath)):
         return pure.call(cls, *args, **kwargs)
     if cls.__flags__ & attributes.HEAP_TYPE and origins.packages_of(cls):
@@ -42,7 +42,7 @@ def construct(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     return current().made(policy.handler(cls)(*args, **kwargs))
 
 
-def _with_library(cls: Any, args: Any, kwargs: Any) -> Any:
+def _with_library(cls: type, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     trace = current()
     if origins.origin_of(cls) is Origin.USER and type(cls).__call__ is type.__call__:
         trace.library.swaps.activate(cls)
@@ -72,7 +72,7 @@ def instantiate(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 @speaks_for_program
-def allocate(base: Any, cls: Any, /, *args: Any, **kwargs: Any) -> Any:
+def allocate(base: Any, cls: type, /, *args: Any, **kwargs: Any) -> Any:
     """A `__new__` that is written in C."""
     if issubclass(base, tuple):
         return tuple.__new__(cls, consumers.items_of(args[0]) if args else ())
@@ -97,7 +97,7 @@ def generated(function: Callable[..., Any]) -> Callable[..., Any]:
     return functools.partial(text.call, function) if name == "__repr__" else function
 
 
-def _initialize(function: Any, made: Any, /, *args: Any, **kwargs: Any) -> None:
+def _initialize(function: Callable[..., Any], made: Any, /, *args: Any, **kwargs: Any) -> None:
     trace = current()
     if not trace.journal.is_local(made):
         refusals.refuse_call(function)
@@ -120,7 +120,7 @@ def _compare(name: str, left: Any, right: Any) -> Any:
     return ops.binary(name, *values)
 
 
-def _store_frozen(function: Any, owner: Any, name: str, *value: Any) -> None:
+def _store_frozen(function: Callable[..., Any], owner: Any, name: str, *value: Any) -> None:
     fields = {field.name for field in dataclasses.fields(owner)}
     if name in fields or origins.lookup(type(owner), function.__name__) is vars(type(owner)).get(
         function.__name__

@@ -62,7 +62,7 @@ def _count(start: Any = 0, step: Any = 1) -> Any:
     return current().made(sources.Cursor(sources.Counter(start, step)))
 
 
-def _map(function: Any, *inputs: Any, **options: Any) -> Any:
+def _map(function: Callable[..., Any], *inputs: Any, **options: Any) -> Any:
     """From Python 3.14, `options` may hold `strict`."""
     options = {name: pinning.pinned(value) for name, value in options.items()}
     refusals.as_python(map, len, (), **options)
@@ -118,7 +118,7 @@ def _sum(iterable: Any, start: Any = 0) -> Any:
     return start
 
 
-def _extreme(function: Any, comparison: str) -> Callable[..., Any]:
+def _extreme(function: Callable[..., Any], comparison: str) -> Callable[..., Any]:
     def find(*args: Any, key: Any = None, default: Any = MISSING) -> Any:
         listed = _tuple(args[0]) if len(args) == 1 else tuple(map(branches.resolve, args))
         if key is None and listed and all(type(v) in PLAIN or type(v) is HostValue for v in listed):
@@ -129,18 +129,18 @@ def _extreme(function: Any, comparison: str) -> Callable[..., Any]:
     return find
 
 
-def _consuming(function: Any) -> Callable[..., Any]:
+def _consuming(function: Callable[..., Any]) -> Callable[..., Any]:
     """A prelude function that takes all of its first argument."""
     return lambda iterable, *args, **kwargs: ops.call(function, _list(iterable), *args, **kwargs)
 
 
-def _reduce(function: Any, iterable: Any, /, *initial: Any, **named: Any) -> Any:
+def _reduce(function: Callable[..., Any], iterable: Any, /, *initial: Any, **named: Any) -> Any:
     """From Python 3.14, the initial value may be named."""
     refusals.as_python(functools.reduce, max, [0], *[0] * len(initial), **dict.fromkeys(named, 0))
     return ops.call(prelude.reduce, function, _list(iterable), (*initial, *named.values()))
 
 
-def _over_iterators(function: Any, *positions: int) -> Callable[..., Any]:
+def _over_iterators(function: Callable[..., Any], *positions: int) -> Callable[..., Any]:
     """A lazy tool of `itertools`, whose arguments at `positions`, or all, are iterables."""
 
     def make(*args: Any, **kwargs: Any) -> Any:
@@ -175,7 +175,7 @@ def _repeat(object: Any, times: Any = MISSING) -> Any:
     return current().made(refusals.as_python(itertools.repeat, object, *counts))
 
 
-def prelude_call(function: Any) -> Callable[..., Any]:
+def prelude_call(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         return ops.callee(function)(*args, **kwargs)

@@ -80,7 +80,7 @@ def bound(method: Any) -> Callable[..., Any]:
     return functools.partial(unbound(descriptor), owner)
 
 
-def _binds(descriptor: Any, owner: Any, method: Any) -> bool:
+def _binds(descriptor: Any, owner: Any, method: Callable[..., Any]) -> bool:
     is_method = type(descriptor) in (types.MethodDescriptorType, types.WrapperDescriptorType)
     return is_method and descriptor.__get__(owner, type(owner)) == method
 

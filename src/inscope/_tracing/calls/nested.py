@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import types
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -131,7 +132,7 @@ def _for_stock(value: Any) -> Any:
     return tf.convert_to_tensor(value) if is_stand_in(value) else value
 
 
-def _call(noted: InnerCall, run: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+def _call(noted: InnerCall, run: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     args = tuple(map(_argument, args))
     kwargs = {name: _argument(value) for name, value in kwargs.items()}
     options = functions.options_of(noted.function)
@@ -182,7 +183,7 @@ def _converts(value: Any) -> bool:
     return boundary.converts_result(value) and not parts.is_tensor(value)
 
 
-def _within(value: Any, convert: Any) -> Any:
+def _within(value: Any, convert: Callable[..., Any]) -> Any:
     """Converts the items of a tuple, or of a list or dict that the call made."""
     is_new = type(value) in (list, dict) and current().journal.birth(value)
     if type(value) is Shape or not (is_new or issubclass(type(value), tuple)):

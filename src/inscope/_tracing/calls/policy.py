@@ -28,11 +28,11 @@ _BY_RULE: dict[Rule, Callable[..., Any]] = {
 }
 
 
-def is_rewritten(function: Any) -> bool:
+def is_rewritten(function: Callable[..., Any]) -> bool:
     return listed.rule_of(function) is Rule.REWRITTEN
 
 
-def special_handler(function: Any) -> Callable[..., Any] | None:
+def special_handler(function: Callable[..., Any]) -> Callable[..., Any] | None:
     """What stands in for a function that must see the trace's values as the program does."""
     return _special_handlers().get(id(function)) or tensorflow_calls.handler(function)
 
@@ -56,7 +56,7 @@ def checked(handler: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args, **kwargs: handler(*args, **kwargs)
 
 
-def handler(function: Any, listed_as: object = None) -> Callable[..., Any]:
+def handler(function: Callable[..., Any], listed_as: object = None) -> Callable[..., Any]:
     """The handler of a function's rule. A class method is `listed_as` its unbound form."""
     rule = listed.rule_of(listed_as or function)
     if rule is Rule.REFUSED and _origin_of_code(function) in (Origin.LIBRARY, Origin.OURS):

@@ -39,7 +39,7 @@ def by_function() -> dict[Any, Callable[..., Any]]:
     }
 
 
-def made(function: Any) -> Callable[..., Any]:
+def made(function: Callable[..., Any]) -> Callable[..., Any]:
     """The handler for a constructor that only stores its arguments."""
     return lambda *args, **kwargs: current().made(refusals.as_python(function, *args, **kwargs))
 
@@ -65,7 +65,7 @@ def _weak_reference(referent: Any, callback: Any = None, /) -> Any:
     return trace.made(reference) if trace.journal.birth(referent) else reference
 
 
-def of_instance(function: Any) -> Callable[..., Any] | None:
+def of_instance(function: Callable[..., Any]) -> Callable[..., Any] | None:
     """What stands in for a callable object that is written in C, if its class is known."""
     cls = type(function)
     if cls is _CACHED:

@@ -28,9 +28,9 @@ _latest: TraceLocal[list[Cotangent]] = TraceLocal(list)
 """The gradients of a Jacobian's row."""
 
 
-def _by_our_walk(stock: Any) -> Any:
+def _by_our_walk(stock: Callable[..., Any]) -> Any:
     def gradient(
-        tape: Any,
+        tape: tf.GradientTape,
         target: Sequence[tf.Tensor],
         sources: Sequence[tf.Tensor],
         output_gradients: Sequence[tf.Tensor | None] | None = None,
@@ -91,7 +91,7 @@ def _dense(cotangent: Cotangent, source: tf.Tensor, otherwise: Any) -> Any:
     return cotangents.as_dense(cotangents.as_one(cotangent, source), source).cleaned().leaves[0]
 
 
-def _vectorizing(stock: Any) -> Any:
+def _vectorizing(stock: Callable[..., Any]) -> Any:
     @functools.wraps(stock)
     def vectorize(*args: Any, **kwargs: Any) -> Any:
         if not switch.is_tracing():
@@ -102,11 +102,13 @@ def _vectorizing(stock: Any) -> Any:
     return vectorize
 
 
-def _jacobian(stock: Any) -> Any:
+def _jacobian(stock: Callable[..., Any]) -> Any:
     """Each row is dense, and the whole is None where the rows are."""
 
     @functools.wraps(stock)
-    def jacobian(tape: Any, target: Any, sources: Any, *args: Any, **kwargs: Any) -> Any:
+    def jacobian(
+        tape: tf.GradientTape, target: Any, sources: Any, *args: Any, **kwargs: Any
+    ) -> Any:
         if not switch.is_tracing():
             return stock(tape, target, sources, *args, **kwargs)
         with _is_vectorized.holding(True), _latest.holding([]):
@@ -148,10 +150,10 @@ def _without_writes() -> Iterator[None]:
             refuse("callback-state", "A custom gradient in a tensor loop or branch has an effect.")
 
 
-def _guarding_recomputed(stock: Any) -> Any:
+def _guarding_recomputed(stock: Callable[..., Any]) -> Any:
     """A tape outside runs such a function again, long after this trace."""
 
-    def apply(function: Any, *args: Any) -> Any:
+    def apply(function: Callable[..., Any], *args: Any) -> Any:
         if switch.is_tracing() and (recomputed := gradients.recomputed_by(function)) is not None:
             callbacks.guard_gradient(recomputed)
         return stock(function, *args)

@@ -48,7 +48,7 @@ def _running() -> _Running:
     return _threads.get().setdefault(threading.current_thread(), _Running())
 
 
-def log_of(tape: Any) -> TapeLog | None:
+def log_of(tape: tf.GradientTape) -> TapeLog | None:
     return _logs.get().get(id(tape), (None, None))[1]
 
 
@@ -59,7 +59,7 @@ def _also(note: Callable[..., None]) -> Callable[[Any], Any]:
     miss a part of the gradient. The log is told first.
     """
 
-    def make(stock: Any) -> Any:
+    def make(stock: Callable[..., Any]) -> Any:
         def hook(*args: Any) -> Any:
             if thread.trace is not None:
                 note(*args)
@@ -70,7 +70,7 @@ def _also(note: Callable[..., None]) -> Callable[[Any], Any]:
     return make
 
 
-def _new_tape(stock: Any) -> Any:
+def _new_tape(stock: Callable[..., Any]) -> Any:
     def new(is_persistent: bool, watches_variables: bool) -> Any:
         tape = stock(is_persistent, watches_variables)
         if switch.is_tracing():
@@ -83,8 +83,8 @@ def _new_tape(stock: Any) -> Any:
     return new
 
 
-def _pushing(stock: Any) -> Any:
-    def push(tape: Any) -> None:
+def _pushing(stock: Callable[..., Any]) -> Any:
+    def push(tape: tf.GradientTape) -> None:
         stock(tape)
         if thread.trace is not None:
             _owners.get()[id(tape)] = tape, log_of(gradients.core_of(gradients.inner_tape(tape)))
@@ -92,7 +92,7 @@ def _pushing(stock: Any) -> Any:
     return push
 
 
-def _start(tape: Any) -> None:
+def _start(tape: tf.GradientTape) -> None:
     """The walk takes all of a region's ops for recorded, so a tape must not pause in one."""
     if (log := log_of(tape)) is not None:
         if log.was_cut_short:
@@ -101,7 +101,7 @@ def _start(tape: Any) -> None:
     _running().tapes.append(tape)
 
 
-def _stop(tape: Any) -> None:
+def _stop(tape: tf.GradientTape) -> None:
     if switch.is_tracing() and not any(other is tape for other in _running().tapes):
         refuse("eager-only", "This gradient tape was made outside the function.")
     if (log := log_of(tape)) is not None:
@@ -113,12 +113,12 @@ def _recording() -> list[TapeLog]:
     return [] if execution.no_tape() else _running().logs
 
 
-def _watch(tape: Any, tensor: tf.Tensor) -> None:
+def _watch(tape: tf.GradientTape, tensor: tf.Tensor) -> None:
     if (log := log_of(tape)) is not None and not execution.no_tape():
         log.watch(tensor)
 
 
-def _accessing(stock: Any) -> Any:
+def _accessing(stock: Callable[..., Any]) -> Any:
     """A tape outside learns of a variable when the graph has run, and only if that used it."""
 
     def access(variable: tf.Variable) -> None:
@@ -146,7 +146,7 @@ def _record_op(name: str, inputs: Any, _: Any, outputs: Any, *__: Any) -> None:
             log.is_of_the_graph &= not log.knows(outputs[0])
 
 
-def _first_order_only(stock: Any) -> Any:
+def _first_order_only(stock: Callable[..., Any]) -> Any:
     """For a second derivative TensorFlow wraps each region in a call, which our walk needs not."""
 
     def order(tensors: Sequence[tf.Tensor]) -> Any:
@@ -160,9 +160,9 @@ def _first_order_only(stock: Any) -> Any:
     return order
 
 
-def _watched_variables(stock: Any) -> Any:
+def _watched_variables(stock: Callable[..., Any]) -> Any:
     @functools.wraps(stock)
-    def watched_variables(tape: Any) -> Any:
+    def watched_variables(tape: tf.GradientTape) -> Any:
         found = stock(tape)
         log = _owners.get().get(id(tape), (None, None))[1] if switch.is_tracing() else None
         if log is not None:

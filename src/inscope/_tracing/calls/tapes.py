@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -25,12 +25,12 @@ OPTIMIZERS: set[type] = set()
 """The classes that have been taught of gradients that may be None."""
 
 
-def require_own(tape: Any) -> None:
+def require_own(tape: tf.GradientTape) -> None:
     if not current().journal.birth(tape):
         refuse("eager-only", "This gradient tape was made outside the function.")
 
 
-def watch(method: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
+def watch(method: Callable[..., Any], /, tape: tf.GradientTape, *args: Any, **kwargs: Any) -> Any:
     if isinstance(tape, tf.GradientTape):
         require_own(tape)
         sources = _sources((args, kwargs))
@@ -41,14 +41,18 @@ def watch(method: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
     return crossing.call(method, tape, *args, **kwargs)
 
 
-def interrupt(method: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
+def interrupt(
+    method: Callable[..., Any], /, tape: tf.GradientTape, *args: Any, **kwargs: Any
+) -> Any:
     """`stop_recording` and `reset`."""
     if isinstance(tape, tf.GradientTape) and not current().journal.is_local(tape):
         refuse("eager-only", "A tape from outside is stopped in a tensor loop or branch.")
     return crossing.call(method, tape, *args, **kwargs)
 
 
-def differentiate(method: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
+def differentiate(
+    method: Callable[..., Any], /, tape: tf.GradientTape, *args: Any, **kwargs: Any
+) -> Any:
     if not isinstance(tape, tf.GradientTape):
         return crossing.call(method, tape, *args, **kwargs)
     require_own(tape)
@@ -73,7 +77,7 @@ def differentiate(method: Any, /, tape: Any, *args: Any, **kwargs: Any) -> Any:
     return result
 
 
-def symbolic_gradients(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def symbolic_gradients(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """`tf.gradients` cannot see out of a loop, and this one may stand for a Python loop."""
     trace = current()
     if loops.enclosing.get() and trace.is_approximate and not trace.memory.exact:
@@ -110,7 +114,7 @@ def taking_gradients(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return crossing.call(function, *args, **kwargs)
 
 
-def global_norm(function: Any, /, t_list: Any, *args: Any, **kwargs: Any) -> Any:
+def global_norm(function: Callable[..., Any], /, t_list: Any, *args: Any, **kwargs: Any) -> Any:
     """`tf.linalg.global_norm` and `tf.clip_by_global_norm`, for which zeros are as good as None."""
     given = _with_notes(t_list) if sequences.is_sequence(t_list) else None
     notes = list(map(missing_gradients.note_of, given or ()))

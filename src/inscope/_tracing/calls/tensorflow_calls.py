@@ -31,7 +31,7 @@ from inscope._values.standins import Choice
 _FILE_MODULES = ("tensorflow.python.lib.io.", "tensorflow.python.platform.gfile")
 
 
-def handler(function: Any) -> Callable[..., Any] | None:
+def handler(function: Callable[..., Any]) -> Callable[..., Any] | None:
     if type(function) is not types.FunctionType and not issubclass(type(function), type):
         return None
     if origins.is_trusted(function):
@@ -44,24 +44,26 @@ def handler(function: Any) -> Callable[..., Any] | None:
     return functools.partial(found, function) if found else None
 
 
-def _refuse(function: Any, /, *_: Any, **__: Any) -> None:
+def _refuse(function: Callable[..., Any], /, *_: Any, **__: Any) -> None:
     name = function.__name__
     refuse("eager-only", f"`{name}` needs real values, or has an effect outside the graph.")
 
 
-def _refuse_predicting(function: Any, /, *_: Any, **__: Any) -> None:
+def _refuse_predicting(function: Callable[..., Any], /, *_: Any, **__: Any) -> None:
     reason = f"`{function.__name__}` gives NumPy arrays, which need real values."
     refuse("eager-only", reason, remedy="Call the model itself, as `model(x)`.")
 
 
-def _asserting(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _asserting(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """An op's message is fixed when the graph is built, and so cannot show a tensor's value."""
     named = {name: text.sketch(value) for name, value in kwargs.items()}
     with assertions.kept_under_xla():
         return crossing.call(function, *map(text.sketch, args), **named)
 
 
-def _converted_when_called(function: Any, /, entity: Any, *args: Any, **kwargs: Any) -> Any:
+def _converted_when_called(
+    function: Callable[..., Any], /, entity: Any, *args: Any, **kwargs: Any
+) -> Any:
     """`tf.autograph.to_graph`. The result asks AutoGraph on each call, and a trace steps in."""
     if args or kwargs or type(entity) is not types.FunctionType:
         return crossing.call(function, entity, *args, **kwargs)
@@ -70,7 +72,7 @@ def _converted_when_called(function: Any, /, entity: Any, *args: Any, **kwargs: 
 
 
 def _on_runs(compute: Callable[..., Any] | None) -> Callable[..., Any]:
-    def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         given = refusals.as_python(inspect.signature(function).bind, *args, **kwargs)
         name = next((n for n in ("sp_inputs", *given.arguments) if n in given.arguments), None)
         listed = choices.narrow(given.arguments.get(name))
@@ -94,7 +96,7 @@ def _on_runs(compute: Callable[..., Any] | None) -> Callable[..., Any]:
     return call
 
 
-def _two_at_a_time(function: Any, given: Any, name: Any, listed: Any) -> Any:
+def _two_at_a_time(function: Callable[..., Any], given: Any, name: Any, listed: Any) -> Any:
     """Joins pieces in a loop, where there is no list op for it."""
 
     def join(*pieces: Any) -> Any:
@@ -114,7 +116,9 @@ def _as_ragged(value: Any) -> Any:
     return tf.RaggedTensor.from_tensor(value)
 
 
-def _map_structure(function: Any, /, apply: Any, *structures: Any, **kwargs: Any) -> Any:
+def _map_structure(
+    function: Callable[..., Any], /, apply: Any, *structures: Any, **kwargs: Any
+) -> Any:
     if has_markers(structures):
         return ops.call(prelude.map_across, functools.partial(_with_all, apply), structures)
     if not any(map(stacks.runs_in, structures)):
@@ -125,21 +129,23 @@ def _map_structure(function: Any, /, apply: Any, *structures: Any, **kwargs: Any
     )
 
 
-def _with_all(function: Any, values: Any) -> Any:
+def _with_all(function: Callable[..., Any], values: Any) -> Any:
     """`function(*values)`, which needs no count if the function takes them as one tuple."""
     code = getattr(function, "__code__", None)
     takes_any = code is not None and not code.co_argcount and code.co_flags & inspect.CO_VARARGS
     return ops.call(function, *(values if takes_any else sequences.items(values)))
 
 
-def _flatten(function: Any, /, structure: Any, *args: Any, **kwargs: Any) -> Any:
+def _flatten(function: Callable[..., Any], /, structure: Any, *args: Any, **kwargs: Any) -> Any:
     entries = stacks.runs_in(structure)
     if entries is None or not all(map(stacks.is_flat, entries)):
         return crossing.call(function, structure, *args, **kwargs)
     return sequences.new_list(entries)
 
 
-def _static_value(function: Any, /, tensor: Any, *args: Any, **kwargs: Any) -> Any:
+def _static_value(
+    function: Callable[..., Any], /, tensor: tf.Tensor, *args: Any, **kwargs: Any
+) -> Any:
     """`tf.get_static_value`, which knows a captured tensor although we feed it."""
     node = current().node_of(tensor)
     if node is None or node.is_argument or type(node.example) is not EagerTensor:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,9 @@ from inscope._values.runs import Marker, has_markers
 from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, is_stand_in
 
 
-def constant(stock: Any, value: Any, dtype: Any, shape: Any, *args: Any, **kwargs: Any) -> Any:
+def constant(
+    stock: Callable[..., Any], value: Any, dtype: tf.DType, shape: Any, *args: Any, **kwargs: Any
+) -> Any:
     if type(value) is float and not math.isfinite(value) and effects.has_op_callbacks():
         refuse("eager-only", f"A graph holds {value} in an op, which `enable_check_numerics` sees.")
     if type(value) in PLAIN or not any(map(_is_traced, _leaves(value))):
@@ -35,7 +37,7 @@ def constant(stock: Any, value: Any, dtype: Any, shape: Any, *args: Any, **kwarg
     return tf.fill(shape, tensor) if tensor.shape.rank == 0 else tf.reshape(tensor, shape)
 
 
-def _without_gradient(value: Any, tensor: Any) -> Any:
+def _without_gradient(value: Any, tensor: tf.Tensor) -> Any:
     """`tf.constant` of a list copies the values out of the tensors in it."""
     return tf.stop_gradient(tensor) if any(map(parts.is_dense, _leaves(value))) else tensor
 
@@ -58,7 +60,7 @@ def _is_traced(value: Any) -> bool:
 
 
 @speaks_for_program
-def convert(value: Any, dtype: Any) -> Any:
+def convert(value: Any, dtype: tf.DType) -> Any:
     value = branches.resolve(value)
     cls = type(value)
     if cls in (HostValue, Dynamic):
@@ -77,7 +79,7 @@ def convert(value: Any, dtype: Any) -> Any:
 
 
 @speaks_for_program
-def _from_numpy(tensor: Any, dtype: Any) -> Any:
+def _from_numpy(tensor: tf.Tensor, dtype: tf.DType) -> Any:
     if dtype is None or dtype == tensor.dtype:
         return tensor
     to_eager(
@@ -86,7 +88,7 @@ def _from_numpy(tensor: Any, dtype: Any) -> Any:
     return tf.cast(tensor, dtype)
 
 
-def _choice(choice: Choice, dtype: Any) -> Any:
+def _choice(choice: Choice, dtype: tf.DType) -> Any:
     result = branches.resolve(branches.split(choice, lambda option: convert(option, dtype)))
     if type(result) is not Choice:
         return result
@@ -97,7 +99,7 @@ def _choice(choice: Choice, dtype: Any) -> Any:
     return _choice(choice, tensors[0].dtype)
 
 
-def _nested(value: Any, dtype: Any) -> Any:
+def _nested(value: Any, dtype: tf.DType) -> Any:
     leaves = [branches.resolve(leaf) for leaf in tf.nest.flatten(value)]
     if dtype is None:
         dtype = next((leaf.dtype for leaf in leaves if parts.is_dense(leaf)), None)

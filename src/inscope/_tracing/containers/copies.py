@@ -95,7 +95,7 @@ def _copy(value: Any, child: Callable[[Any], Any], memo: dict[int, Any]) -> Any:
     return made
 
 
-def _is_python(method: Any) -> bool:
+def _is_python(method: Callable[..., Any]) -> bool:
     return type(method) is types.FunctionType
 
 
@@ -149,7 +149,7 @@ def _held_by_copy(value: Any) -> Sequence[Any] | None:
     return None if taken is None else taken[1]
 
 
-def host_arguments(args: Any) -> Any:
+def host_arguments(args: Sequence[Any]) -> Any:
     """Arguments for a call that the entry makes, before the graph runs."""
     args = frozen(tuple(args))
     for leaf in leaves(args):

@@ -200,7 +200,7 @@ def on_a_copy(method: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _for_set(method: Any, argument: Any) -> Any:
+def _for_set(method: Callable[..., Any], argument: Any) -> Any:
     if method.__name__ in ("add", "discard", "remove", "__contains__"):
         return mappings.as_key(argument)
     return {mappings.as_key(item) for item in ops.iterate(argument)}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -74,7 +74,7 @@ def for_an_op(entries: Sequence[Any]) -> Any:
     return stack(entries) if all(map(is_flat, entries)) else View(entries)
 
 
-def reduce_numbers(function: Any, listed: Any) -> Dynamic | None:
+def reduce_numbers(function: Callable[..., Any], listed: Any) -> Dynamic | None:
     """`np.mean` and its kin, of a list of numbers that the graph knows."""
     twin = next((twin for known, twin in _REDUCTIONS.items() if known is function), None)
     if twin is None or not sequences.is_sequence(listed):
@@ -116,7 +116,7 @@ def _kind_of(entry: Any) -> type | None:
     return None if kind in (str, bytes, bool, complex) else kind
 
 
-def converts_lists(function: Any) -> bool:
+def converts_lists(function: Callable[..., Any]) -> bool:
     """Whether `function` is an op, which takes a list only to make a tensor of it."""
     module, name = getattr(function, "__module__", None), getattr(function, "__name__", "")
     if module == "_operator" or name in (
@@ -133,7 +133,7 @@ def is_convertible(choice: Choice) -> bool:
     return all(parts.is_dense(o) or scalars.type_of(o) for o in choice.options.values())
 
 
-def _of_tensors(entries: Sequence[Any], dtype: Any = None) -> list[Any]:
+def _of_tensors(entries: Sequence[Any], dtype: tf.DType | None = None) -> list[Any]:
     """The entries, with each item made a tensor."""
     dtype = dtype or _dtype_of(entries)
     found: list[Any] = []
@@ -176,7 +176,7 @@ def _require_items(entries: Sequence[Any], error: type[Exception]) -> None:
         checks.require(count > 0, "The list is empty.", error)
 
 
-def stack(entries: Sequence[Any], dtype: Any = None, axis: int = 0) -> Any:
+def stack(entries: Sequence[Any], dtype: tf.DType | None = None, axis: int = 0) -> Any:
     entries = _of_tensors(entries, dtype)
     stacked = _stacked(entries)
     if axis == 0:
@@ -218,7 +218,7 @@ def excuse_unused() -> None:
             rewiring.replace_inputs(holds.op, {"y": True})
 
 
-def _move_axis(tensor: Any, source: int, target: int) -> Any:
+def _move_axis(tensor: tf.Tensor, source: int, target: int) -> Any:
     rank = tensor.shape.rank
     if rank is None:
         refuse("run-time-list", "The rank of this list's items is not known.")

@@ -22,23 +22,23 @@ def call_writing_method(name: str, array: Any, *args: Any, **kwargs: Any) -> Any
     return array
 
 
-def items_of(flow: Any, dtype: Any) -> list[Any]:
+def items_of(flow: tf.Tensor, dtype: tf.DType) -> list[Any]:
     """The items of an eager TensorList, with None for any that was never written."""
     return [_item(flow, index, dtype) for index in range(int(tensors.list_length(flow)))]
 
 
-def _item(flow: Any, index: int, dtype: Any) -> Any:
+def _item(flow: tf.Tensor, index: int, dtype: tf.DType) -> Any:
     try:
         return tensors.get_item(flow, index, dtype)
     except tf.errors.InvalidArgumentError:
         return None
 
 
-def refill(array: Any, flow: Any) -> Any:
+def refill(array: Any, flow: tf.Tensor) -> Any:
     return tensors.refill_array(array, items_of(flow, array.dtype))
 
 
-def make_eager(settings: Sequence[Any], flow: Any) -> Any:
+def make_eager(settings: Sequence[Any], flow: tf.Tensor) -> Any:
     dtype, dynamic_size, infer_shape, _ = settings
     array = tf.TensorArray(dtype, 0, dynamic_size, False, infer_shape=infer_shape)
     return refill(array, flow)

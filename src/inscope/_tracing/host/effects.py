@@ -10,7 +10,7 @@ import logging
 import sys
 import types
 import warnings
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -28,7 +28,7 @@ places: TraceLocal[list[Site | None]] = TraceLocal(list)
 _speakers: TraceLocal[dict[Hashable, _Replay]] = TraceLocal(dict)
 
 
-def call(function: Any, /, *args: Any, **kwargs: Any) -> None:
+def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
     is_method = "." in getattr(function, "__qualname__", "")
     if function is print:
         if current().journal.is_written(Item(vars(sys), "stdout")):
@@ -39,7 +39,12 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> None:
     record(function, args[:is_method], args[is_method:], kwargs)
 
 
-def record(function: Any, receiver: tuple[Any, ...], args: Any, kwargs: dict[str, Any]) -> None:
+def record(
+    function: Callable[..., Any],
+    receiver: tuple[Any, ...],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+) -> None:
     trace = current()
     with variable_text.is_wanted.holding(True):
         named = tuple((k, v if k == "file" else copies.frozen(v)) for k, v in kwargs.items())
@@ -77,7 +82,9 @@ def code_at(site: Site | None) -> types.CodeType:
 class _Replay:
     __slots__ = ("function", "speak")
 
-    def __init__(self, code: types.CodeType, frame: types.FrameType | None, function: Any) -> None:
+    def __init__(
+        self, code: types.CodeType, frame: types.FrameType | None, function: Callable[..., Any]
+    ) -> None:
         self.speak = types.FunctionType(code, frame.f_globals if frame else {})
         self.function = function
 
@@ -95,7 +102,7 @@ def replay(calls: list[tuple[_Replay, Any, Any, Any]]) -> None:
                 logger.removeFilter(_name_the_function)
 
 
-def _logger_of(function: Any, args: Any) -> logging.Logger | None:
+def _logger_of(function: Callable[..., Any], args: Sequence[Any]) -> logging.Logger | None:
     if getattr(function, "__module__", None) == tf.get_logger.__module__:
         return tf.get_logger()  # type: ignore[no-any-return]
     if getattr(function, "__module__", None) != "logging":

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import types
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ class Entered:
         self._manager.__exit__(kind, error, traceback)
 
 
-def add_filter(function: Any, /, *args: Any, **kwargs: Any) -> None:
+def add_filter(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
     """`simplefilter` or `filterwarnings`, which `catch_warnings` must undo."""
     if not filters_warnings():
         refusals.refuse_call(function)

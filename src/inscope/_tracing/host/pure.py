@@ -8,7 +8,7 @@ import math
 import operator
 import re
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,11 +27,13 @@ from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, is_st
 _AS_ARRAY = (np.array, np.asarray)
 
 
-def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return call_giving(None, function, args, kwargs)
 
 
-def call_giving(kind: type | None, function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+def call_giving(
+    kind: type | None, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]
+) -> Any:
     """`kind` is the type of the result, where that is known without running `function`."""
     args = tuple(map(branches.resolve, args))
     for index, choice in enumerate(args):
@@ -56,7 +58,9 @@ def call_giving(kind: type | None, function: Any, args: Any, kwargs: dict[str, A
     return _with_aliases(result, given) if any(map(arrays.is_array, given)) else result
 
 
-def _call_when_known(kind: type | None, function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+def _call_when_known(
+    kind: type | None, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]
+) -> Any:
     leaves = list(copies.leaves((args, kwargs)))
     hosts = [leaf for leaf in leaves if type(leaf) is HostValue]
     calls_back = any(map(_calls_back, (*args, *kwargs.values())))
@@ -86,7 +90,9 @@ def _deferred(kind: type | None, function: Any, args: Any, kwargs: dict[str, Any
     return Deferred(function, kind, args, tuple(kwargs.items()))
 
 
-def _is_told_to_write(function: Any, args: Any, kwargs: dict[str, Any]) -> bool:
+def _is_told_to_write(
+    function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]
+) -> bool:
     """A call that is put off cannot be tried on read-only arrays, so its arguments must tell."""
     if type(function) is np.ufunc:
         return len(args) > function.nin or kwargs.get("out") is not None
@@ -95,7 +101,7 @@ def _is_told_to_write(function: Any, args: Any, kwargs: dict[str, Any]) -> bool:
     return is_in_place or named.get("out") is not None or named.get("overwrite_input") is True
 
 
-def _parameters(function: Any) -> list[str]:
+def _parameters(function: Callable[..., Any]) -> list[str]:
     if function is np.dot or function is np.concatenate:
         return ["", "", "out"]  # Older NumPy gives these no signature.
     try:
@@ -104,7 +110,7 @@ def _parameters(function: Any) -> list[str]:
         return []
 
 
-def _in_entry(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+def _in_entry(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Makes the call a node. One that raises or writes is run now, on this call's values."""
     try:
         example = read_only.run(function, _examples(args), _examples(kwargs), lambda _: False)
@@ -138,7 +144,7 @@ def _with_aliases(result: Any, hosts: list[HostValue]) -> Any:
     return result if same is None else same
 
 
-def run_now(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+def run_now(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Calls a function on this call's own values. It may change the region's own arrays."""
     args, kwargs = pinning.pinned((args, kwargs))
     args = tuple(map(_rewritten, args))
@@ -161,7 +167,7 @@ def _rewritten(value: Any) -> Any:
     return lending.Export()(value) if origins.is_users_callable(value) else value
 
 
-def inspect_now(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def inspect_now(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Describes the objects themselves, to which the trace is then tied."""
     trace = current()
     args, kwargs = pinning.pinned_shallowly(args), pinning.pinned_shallowly(kwargs)
@@ -173,14 +179,14 @@ def inspect_now(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return crossing.absorb(crossing.run(function, *args, **kwargs))
 
 
-def fill(function: Any, /, array: Any, *args: Any, **kwargs: Any) -> None:
+def fill(function: Callable[..., Any], /, array: Any, *args: Any, **kwargs: Any) -> None:
     if not arrays.is_array(array):
         refusals.refuse_call(function)
     named = pinning.pinned(copies.host_arguments([kwargs])[0])
     arrays.change(array, functools.partial(function, **named), *args)
 
 
-def _in_graph(function: Any, value: Any) -> Any:
+def _in_graph(function: Callable[..., Any], value: Any) -> Any:
     """A function of one number that the graph can compute, or None."""
     if function in _AS_ARRAY and parts.is_dense(value):
         tensor = tf.convert_to_tensor(value)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,12 @@ def is_own(array: np.ndarray) -> bool:
     return journal.is_local(array) or journal.is_local(array.base)
 
 
-def run(function: Any, args: Any, kwargs: Any, may_write: Callable[[np.ndarray], bool]) -> Any:
+def run(
+    function: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    may_write: Callable[[np.ndarray], bool],
+) -> Any:
     """Calls `function` with a read-only view in place of each array that it may not write."""
     views: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 

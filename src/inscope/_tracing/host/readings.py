@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from inscope._context import current, refuse, speaks_for_program
@@ -35,7 +35,7 @@ def read(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return lifting.lift(node)
 
 
-def _as_constants(args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def _as_constants(args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     args, kwargs = pinning.pinned(copies.host_arguments(args)), pinning.pinned(kwargs)
     if any(containers.is_container(arg) for arg in args) or parts.holds_graph_values(kwargs):
         refuse("unknown-call", "A cached function is called with a value that may change.")
@@ -43,11 +43,11 @@ def _as_constants(args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any
 
 
 @speaks_for_program
-def _apply(function: Any, named: Any, *args: Any) -> Any:
+def _apply(function: Callable[..., Any], named: Any, *args: Any) -> Any:
     return function(*args, **dict(named))
 
 
-def _failure(function: Any, named: Any, *args: Any) -> type | None:
+def _failure(function: Callable[..., Any], named: Any, *args: Any) -> type | None:
     try:
         _apply(function, named, *args)
     except Exception as error:

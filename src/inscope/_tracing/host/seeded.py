@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from inscope._context import current
@@ -11,7 +12,7 @@ from inscope._tracing.host import pure
 from inscope._tracing.libraries import crossing
 
 
-def make(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def make(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """The seed is a number, a sequence of them, or what this function made from one."""
     trace = current()
     args, kwargs = pinning.pinned(args), pinning.pinned(kwargs)
@@ -25,7 +26,7 @@ def _is_seeded(seed: Any) -> bool:
     return hasattr(seed, "__index__") or current().journal.is_local(seed)
 
 
-def draw(method: Any, /, generator: Any, *args: Any, **kwargs: Any) -> Any:
+def draw(method: Callable[..., Any], /, generator: Any, *args: Any, **kwargs: Any) -> Any:
     is_unseeding = method.__name__ == "seed" and all(arg is None for arg in args[:1])
     if is_unseeding or not current().journal.is_local(generator):
         refusals.refuse_call(method)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import builtins
+from collections.abc import Callable
 from typing import Any
+
+import tensorflow as tf
 
 from inscope._context import PLAIN, speaks_for_program
 from inscope._state import origins
@@ -17,7 +20,7 @@ from inscope._values.standins import Choice, Deferred, Dynamic, is_stand_in
 _UNKNOWN = "<a tensor's value>"
 
 
-def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """A pure function that gives text."""
     with variable_text.is_wanted.holding(True):
         return pure.call_giving(str, function, args, kwargs)
@@ -54,7 +57,7 @@ def to_str(*args: Any, **kwargs: Any) -> Any:
     return to_repr(value) if is_default and _users_method(value, "__repr__") else call(str, value)
 
 
-def formatted(value: Any, spec: Any = "") -> Any:
+def formatted(value: Any, spec: tf.TypeSpec = "") -> Any:
     if method := _users_method(value, "__format__"):
         return ops.call(method, spec)
     is_default = origins.lookup(type(value), "__format__") is object.__format__
@@ -64,7 +67,7 @@ def formatted(value: Any, spec: Any = "") -> Any:
     return call(builtins.format, value, spec)
 
 
-def field(value: Any, conversion: str | None, spec: Any) -> Any:
+def field(value: Any, conversion: str | None, spec: tf.TypeSpec) -> Any:
     """One field of an f-string."""
     if conversion is not None:
         value = {"s": to_str, "r": to_repr}.get(conversion, lambda v: call(ascii, v))(value)

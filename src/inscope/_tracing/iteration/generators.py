@@ -14,6 +14,7 @@ from typing import Any
 
 from inscope._compat import graphs
 from inscope._context import Abort, TraceLocal, current, refuse
+from inscope._rewrite.operators import Scope
 from inscope._tracing.core import ops, retries, sites, switch
 from inscope._tracing.core.registers import Register
 from inscope._tracing.iteration import comprehensions, iterators, statements
@@ -35,7 +36,7 @@ def must_drive(value: Any) -> bool:
     return value.gi_code in current().memory.driven or comprehensions.runs_over_tensor(value)
 
 
-def drive(generator: Any, trip: Callable[[Any], Any], scope: Any) -> Any:
+def drive(generator: Any, trip: Callable[[Any], Any], scope: Scope | None) -> Any:
     """Runs a `for` loop over `generator`, and returns its outcome."""
     outcome = Register(None)
     enclosing = carrying.consumer_scopes.get()

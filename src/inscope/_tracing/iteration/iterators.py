@@ -100,6 +100,6 @@ def _next_element(iterator: Any) -> Any:
     return sources.Stream(iterator).step(0, sources.Body(lambda item: item, stop))
 
 
-def resume(method: Any, iterator: Any, *args: Any) -> Any:
+def resume(method: Callable[..., Any], iterator: Any, *args: Any) -> Any:
     check_advance(iterator)
     return refusals.as_python(method, iterator, *args)

@@ -31,7 +31,7 @@ def case(branch_index: Any, branch_fns: Sequence[Any], *args: Any, **kwargs: Any
     return _fork(branch_fns, lambda fns: graphs.stock_case(branch_index, fns, *args, **kwargs))
 
 
-def _fork(functions: Sequence[Callable[[], Any]], emit: Any) -> Any:
+def _fork(functions: Sequence[Callable[[], Any]], emit: Callable[..., Any]) -> Any:
     """TensorFlow makes new tensors of the results, so those with Keras's notes are carried too."""
     noted: dict[int, Register] = {}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -32,7 +33,7 @@ def sort(iterable: Any, *, key: Any = None, reverse: Any = False) -> Any:
     return sequences.new_list([items[index] for index in order])
 
 
-def _mapped(function: Any, entries: list[Any]) -> list[Any]:
+def _mapped(function: Callable[..., Any], entries: list[Any]) -> list[Any]:
     return sequences.opened(ops.call(prelude.mapped, function, sequences.new_list(entries)))
 
 

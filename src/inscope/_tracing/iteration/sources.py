@@ -120,7 +120,7 @@ class Counter(LoopSource):
 class Rows(LoopSource):
     """The rows of a tensor, dense or ragged."""
 
-    def __init__(self, tensor: Any) -> None:
+    def __init__(self, tensor: tf.Tensor) -> None:
         is_ragged = isinstance(tensor, tf.RaggedTensor)
         self.tensor = tensor if is_ragged else tf.convert_to_tensor(tensor)
         if self.tensor.shape.rank == 0:
@@ -170,7 +170,7 @@ def _length_of_range(start: tf.Tensor, limit: tf.Tensor) -> tf.Tensor:
     return tf.maximum(length, 0)
 
 
-def _start_of_range(tensor: Any) -> Any:
+def _start_of_range(tensor: tf.Tensor) -> Any:
     """The start of a `tf.range` of int32 with a step of one, which need not be built."""
     if not tf.is_symbolic_tensor(tensor) or tensor.op.type != "Range" or tensor.dtype != tf.int32:
         return None

@@ -15,6 +15,7 @@ import tensorflow as tf
 from inscope._compat import execution, graphs
 from inscope._context import MISSING, current, refuse
 from inscope._rewrite import Jump
+from inscope._rewrite.operators import Block, Scope
 from inscope._tracing.core import ops, refusals, retries
 from inscope._tracing.core.registers import Register
 from inscope._tracing.core.trace import Unreachable
@@ -65,7 +66,7 @@ def is_none(signal: Any) -> Any:
     return choices.where(signal, lambda option: option is None)
 
 
-def then(signal: Any, rest: Callable[[], Any], scope: Any) -> Any:
+def then(signal: Any, rest: Callable[[], Any], scope: Scope | None) -> Any:
     return branches.choose(is_none(signal), rest, lambda: choices.narrow(signal), scope)
 
 
@@ -78,14 +79,16 @@ def _without(signal: Any, *dropped: Any) -> Any:
     return choices.mapped(signal, lambda s: None if any(s is d for d in dropped) else s)
 
 
-def _finish(outcome: Any, orelse: Any, scope: Any) -> Any:
+def _finish(outcome: Any, orelse: Block | None, scope: Scope | None) -> Any:
     outcome = _without(outcome, _EXHAUSTED)
     if orelse is None:
         return _without(outcome, Jump.BREAK)
     return branches.choose(is_none(outcome), orelse, lambda: _without(outcome, Jump.BREAK), scope)
 
 
-def for_(iterable: Any, body: Callable[[Any], Any], orelse: Any, scope: Any) -> Any:
+def for_(
+    iterable: Any, body: Callable[[Any], Any], orelse: Block | None, scope: Scope | None
+) -> Any:
     iterable = branches.resolve(iterable)
     if type(iterable) is Choice:
         return branches.split(iterable, lambda option: for_(option, body, orelse, scope), scope)
@@ -107,7 +110,9 @@ def for_(iterable: Any, body: Callable[[Any], Any], orelse: Any, scope: Any) -> 
     return _finish(outcome, orelse, scope)
 
 
-def _unrolled(items: Iterator[Any], trip: Any, scope: Any, outcome: Any) -> Any:
+def _unrolled(
+    items: Iterator[Any], trip: Callable[..., Any], scope: Scope | None, outcome: Any
+) -> Any:
     budget, ended = _Budget(), False
 
     def advance() -> Any:
@@ -124,7 +129,7 @@ def _unrolled(items: Iterator[Any], trip: Any, scope: Any, outcome: Any) -> Any:
     return outcome
 
 
-def _over_range(numbers: range, trip: Any, scope: Any, outcome: Any) -> Any:
+def _over_range(numbers: range, trip: Callable[..., Any], scope: Scope | None, outcome: Any) -> Any:
     budget, may_loop, refusal = _Budget(), True, None
     for index, number in enumerate(numbers):
         if is_none(outcome) is False:
@@ -149,7 +154,9 @@ def _is_better_looped(left: int, outcome: Any, budget: _Budget) -> bool:
     return budget.is_hopeless(left) if current().memory.exact else left > MOST_TRIPS_WITH_OPS
 
 
-def _over_source(source: sources.LoopSource, trip: Any, scope: Any, outcome: Any) -> Any:
+def _over_source(
+    source: sources.LoopSource, trip: Callable[..., Any], scope: Scope | None, outcome: Any
+) -> Any:
     if is_none(outcome) is False:
         return outcome
     limit = source.static_limit()
@@ -168,7 +175,9 @@ def _ended() -> Any:
     return _EXHAUSTED
 
 
-def _tensor_for(source: sources.LoopSource, trip: Any, scope: Any, outcome: Any) -> Any:
+def _tensor_for(
+    source: sources.LoopSource, trip: Callable[..., Any], scope: Scope | None, outcome: Any
+) -> Any:
     index, state = Register(tf.constant(0)), Register(outcome)
     count = source.count
     most = count.tensor if type(count) is Dynamic else count
@@ -218,7 +227,9 @@ def _raise_on_first_trip(loop: Loop, error: BaseException) -> None:
     branches.choose(Dynamic(loop.test(), bool), first_trip, lambda: None, loop.scope)
 
 
-def while_(test: Callable[[], Any], body: Callable[[], Any], orelse: Any, scope: Any) -> Any:
+def while_(
+    test: Callable[[], Any], body: Callable[[], Any], orelse: Block | None, scope: Scope | None
+) -> Any:
     compared: list[Any] = []
 
     def condition() -> Any:
@@ -238,11 +249,18 @@ def while_(test: Callable[[], Any], body: Callable[[], Any], orelse: Any, scope:
     return _finish(outcome, orelse, scope)
 
 
-def _goes_on(outcome: Any, condition: Callable[[], Any], scope: Any) -> Any:
+def _goes_on(outcome: Any, condition: Callable[[], Any], scope: Scope | None) -> Any:
     return branches.choose(is_none(outcome), condition, lambda: False, scope)
 
 
-def tensor_while(goes: Any, condition: Any, trip: Any, scope: Any, outcome: Any, bound: Any) -> Any:
+def tensor_while(
+    goes: Any,
+    condition: Callable[..., Any],
+    trip: Callable[..., Any],
+    scope: Scope | None,
+    outcome: Any,
+    bound: Any,
+) -> Any:
     """The condition is computed at the end of each trip, where it may change state too."""
     go, state = Register(scalars.exact_tensor(goes, bool)), Register(outcome)
 

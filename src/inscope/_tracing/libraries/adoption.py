@@ -87,7 +87,7 @@ class LibraryObjects:
     def extensions() -> list[Extension]:
         return [extension for find in EXTENSIONS for extension in find()]
 
-    def is_opened(self, function: Any) -> bool:
+    def is_opened(self, function: Callable[..., Any]) -> bool:
         if origins.module_of(function).partition(".")[0] not in origins.KERAS_PACKAGES:
             return False
         self.install()

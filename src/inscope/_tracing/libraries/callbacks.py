@@ -10,7 +10,7 @@ import dataclasses
 import dis
 import functools
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from inscope._compat import execution
@@ -142,7 +142,7 @@ def _is_from_other_module(value: Any, function: types.FunctionType) -> bool:
     return is_global and origins.module_of(value) != origins.module_of(function)
 
 
-def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """`tf.py_function` and its kin."""
     keyword = next((name for name in ("func", "generator") if name in kwargs), None)
     callback = kwargs.pop(keyword) if keyword else args[0] if args else None
@@ -210,7 +210,7 @@ def check_shared_state() -> None:
                 refuse("callback-state", reason, reach.site)
 
 
-def guard_gradient(function: Any) -> None:
+def guard_gradient(function: Callable[..., Any]) -> None:
     """A backward function may be traced once, long after this trace, by a tape outside."""
     trace = current()
     reach = ReachableSlots(None)

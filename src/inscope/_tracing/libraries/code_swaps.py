@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import types
+from collections.abc import Callable
 from typing import Any
 
 from inscope._context import MISSING, current, speaks_for_program
@@ -71,7 +72,7 @@ class Swaps:
             return function(*args, **kwargs)
         return rewriting.with_code(function, code)(*args, **kwargs)
 
-    def _swap(self, function: Any, code: types.CodeType) -> None:
+    def _swap(self, function: Callable[..., Any], code: types.CodeType) -> None:
         if function not in rewriting.original_codes:
             self.swapped.append(function)
             rewriting.original_codes[function] = function.__code__

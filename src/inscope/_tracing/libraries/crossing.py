@@ -6,7 +6,7 @@ import functools
 import operator
 import random
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,11 +31,11 @@ random_state: TraceLocal[object] = TraceLocal(random.getstate)
 """That of `random` when the trace began, or when trusted code last ran."""
 
 
-def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return _call(function, args, kwargs, 0)
 
 
-def call_trusted(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def call_trusted(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Runs a function that the user vouches for as plain `tf.function` would."""
 
     def as_stock(*args: Any, **kwargs: Any) -> Any:
@@ -47,7 +47,9 @@ def call_trusted(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return call(as_stock, *pinning.pinned_shallowly(args), **pinning.pinned_shallowly(kwargs))
 
 
-def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
+def _call(
+    function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], splits: int
+) -> Any:
     trace, export = current(), lending.Export(stacks.converts_lists(function))
     export.declares_shapes = getattr(function, "__name__", None) in SHAPE_TAKERS
     given, named = [export(arg) for arg in args], {k: export(v) for k, v in kwargs.items()}
@@ -68,7 +70,7 @@ def _call(function: Any, args: Any, kwargs: dict[str, Any], splits: int) -> Any:
     return absorb(export.without_none(result, (*given, *named.values())))
 
 
-def _run_op(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+def _run_op(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Most ops take a tensor where they cannot have a number, which saves a retrace."""
 
     def with_tensors(dtypes: dict[Any, Any]) -> Any:
@@ -82,7 +84,7 @@ def _run_op(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     return found[0] if found else run(function, *args, **kwargs)
 
 
-def _dtypes_to_try(args: Any) -> list[dict[Any, Any]]:
+def _dtypes_to_try(args: Sequence[Any]) -> list[dict[Any, Any]]:
     """By Python type. A float takes the dtype of the op's tensors, if they leave no doubt."""
     met = {leaf.dtype for leaf in parts.leaves_of(args) if parts.is_tensor(leaf)}
     floating = [dtype for dtype in met if dtype.is_floating or dtype.is_complex]

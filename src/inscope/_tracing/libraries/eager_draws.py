@@ -51,19 +51,19 @@ def _with_constants(given: dict[str, Any]) -> dict[str, Any]:
     return {name: constant(value) for name, value in given.items()}
 
 
-def _outline(stock: Any, given: dict[str, Any]) -> Any:
+def _outline(stock: Callable[..., Any], given: dict[str, Any]) -> Any:
     """The op's results in a graph that is thrown away, for their dtypes and shapes."""
     known = _with_constants(given)
     with graphs.new_graph("outline").as_default(), current().pause():
         return stock(**known, seed=1, seed2=1)
 
 
-def _run_eagerly(stock: Any, arguments: dict[str, Any], own: Any) -> Any:
+def _run_eagerly(stock: Callable[..., Any], arguments: dict[str, Any], own: Any) -> Any:
     first, second = randomness.stock_get_seed(int(own))
     return stock(**arguments, seed=first, seed2=second)
 
 
-def by_entry(stock: Any, known: dict[str, Any], own: Any) -> Any:
+def by_entry(stock: Callable[..., Any], known: dict[str, Any], own: Any) -> Any:
     outline, operand = _outline(stock, known), own.node if type(own) is HostValue else own
     drawn = draws.step("{0}({1}, {2}, {3})", _run_eagerly, stock, known, operand)
     with execution.eagerly():
@@ -78,7 +78,7 @@ def by_entry(stock: Any, known: dict[str, Any], own: Any) -> Any:
     return type(outline)(*(current().feed(n, t.shape) for n, t in zip(nodes, outline, strict=True)))
 
 
-def by_graph(op: str, stock: Any, given: dict[str, Any], own: tf.Tensor) -> Any:
+def by_graph(op: str, stock: Callable[..., Any], given: dict[str, Any], own: tf.Tensor) -> Any:
     given = {k: tf.convert_to_tensor(v) if _needs_graph(v) else v for k, v in given.items()}
     outline = _outline(stock, given)
     inputs = {name: value for name, value in given.items() if parts.is_symbolic(value)}

@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 import types
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -29,7 +29,9 @@ def note(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
 
 
 @contextlib.contextmanager
-def as_called(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[None]:
+def as_called(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Iterator[None]:
     """While a model is saved, enters the scopes of the last call with such arguments."""
     target, _ = functions.target_of(function)
     is_known = functions.is_saving() and type(target) is types.FunctionType and target in _scopes

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 import types
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -145,7 +146,7 @@ def _like(storage: Any, items: list[Any]) -> Any:
     return blank
 
 
-def callback(function: Any) -> Any:
+def callback(function: Callable[..., Any]) -> Any:
     """A function that runs rewritten when the library calls it."""
     trace = current()
     if type(function) is functools.partial:

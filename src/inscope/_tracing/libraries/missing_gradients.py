@@ -161,9 +161,9 @@ def require(holds: Flag, reason: str = _UNTAUGHT, error: type[Exception] | None 
         checks.require(_tags.get()[key], reason, error)
 
 
-def _checking_uses(stock: Any) -> Any:
+def _checking_uses(stock: Callable[..., Any]) -> Any:
     @speaks_for_program
-    def create_op(graph: Any, op_type: str, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+    def create_op(graph: tf.Graph, op_type: str, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         if thread.trace is not None and (notes := _notes.get()):
             for known in filter(None, [notes.get(id(tensor)) for tensor in inputs]):
                 require(known[1].is_as_eagerly)

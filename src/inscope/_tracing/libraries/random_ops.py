@@ -134,7 +134,7 @@ def _as_in_any_graph(op_seed: Any) -> tuple[Any, Any]:
     return pair
 
 
-def _get_dataset_seed(stock: Any, op_seed: Any) -> Any:
+def _get_dataset_seed(stock: Callable[..., Any], op_seed: Any) -> Any:
     """A dataset takes its seeds as tensors, and starts its own stream from them."""
     if op_seed is None and _can_be_fed() and _global_seed() is not None:
         stream = draws.Stream.of(False)
@@ -144,7 +144,7 @@ def _get_dataset_seed(stock: Any, op_seed: Any) -> Any:
     return tuple(tf.constant(seed or 0, tf.int64) for seed in pair)
 
 
-def _draw(op: str, stock: Any, *args: Any, **kwargs: Any) -> Any:
+def _draw(op: str, stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     seed = kwargs.get("seed2")
     if type(seed) is not _Seed:
         return stock(*args, **kwargs)
@@ -204,7 +204,7 @@ def set_global_generator(_: Any, /, generator: Any) -> None:
 
 
 def _hook(replacement: Callable[..., Any]) -> Callable[[Any], Any]:
-    def make(stock: Any) -> Any:
+    def make(stock: Callable[..., Any]) -> Any:
         @functools.wraps(stock)
         def hook(*args: Any, **kwargs: Any) -> Any:
             return replacement(stock, *args, **kwargs) if _is_building() else stock(*args, **kwargs)
@@ -214,7 +214,7 @@ def _hook(replacement: Callable[..., Any]) -> Callable[[Any], Any]:
     return make
 
 
-def _getting_seeds(stock: Any) -> Any:
+def _getting_seeds(stock: Callable[..., Any]) -> Any:
     @functools.wraps(stock)
     def get_seed(op_seed: Any) -> Any:
         if _is_building():

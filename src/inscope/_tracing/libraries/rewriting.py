@@ -70,7 +70,7 @@ def original_code(function: types.FunctionType) -> types.CodeType:
     return original_codes.get(function, function.__code__)
 
 
-def is_generated(function: Any) -> bool:
+def is_generated(function: Callable[..., Any]) -> bool:
     """Whether `dataclasses` or `namedtuple` wrote this method, so that it has no source."""
     code = function.__code__
     is_method = function.__name__.startswith("__") and code.co_argcount > 0
@@ -80,7 +80,7 @@ def is_generated(function: Any) -> bool:
 _SELVES = ("self", "_cls", "__dataclass_self__")
 
 
-def guard(function: Any) -> tuple[Any, dict[str, Any] | None]:
+def guard(function: Callable[..., Any]) -> tuple[Any, dict[str, Any] | None]:
     """Gives paths to an old function's cells, guards its code, and lifts its defaults."""
     trace = current()
     if trace.journal.birth(function) or origins.origin_of(function) is not Origin.USER:
@@ -98,7 +98,7 @@ def guard(function: Any) -> tuple[Any, dict[str, Any] | None]:
     return defaults, keyword_defaults
 
 
-def _has_new_cells(function: Any) -> bool:
+def _has_new_cells(function: Callable[..., Any]) -> bool:
     return any(current().journal.birth(cell) for cell in function.__closure__ or ())
 
 
@@ -129,7 +129,7 @@ def parts_of_partial(function: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any
     return target, args, mappings.certain(keywords)
 
 
-def rewritten_even_if_library(function: Any) -> Callable[..., Any]:
+def rewritten_even_if_library(function: Callable[..., Any]) -> Callable[..., Any]:
     is_python = type(function) is types.FunctionType
     if is_python and origins.module_of(function).partition(".")[0] in origins.KERAS_PACKAGES:
         return rewritten(function)

@@ -13,6 +13,7 @@ from typing import Any
 from inscope._compat import graphs, summaries
 from inscope._compat.patches import Patch
 from inscope._context import TraceLocal, current
+from inscope._rewrite.operators import Scope
 from inscope._state.slots import Item
 from inscope._tracing.core import switch
 from inscope._tracing.libraries import crossing
@@ -59,7 +60,7 @@ def _entering(stock: Callable[[Any], str]) -> Callable[[Any], str]:
 
 
 def _leaving(stock: Callable[..., bool]) -> Callable[..., bool]:
-    def leave(scope: Any, *error: Any) -> bool:
+    def leave(scope: Scope | None, *error: Any) -> bool:
         if switch.is_tracing() and _scopes.get() and _scopes.get()[-1][0] is scope:
             _scopes.get().pop()
         return stock(scope, *error)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import functools
 import types
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import tensorflow as tf
@@ -286,7 +286,7 @@ def store_through(kind: type, descriptor: Any, owner: Any, name: str, value: Any
         refuse("unknown-call", f"`{name}` is kept by C code, where a change cannot be undone.")
 
 
-def store_tracked(stock: Any, owner: Any, name: str, value: Any = MISSING) -> None:
+def store_tracked(stock: Callable[..., Any], owner: Any, name: str, value: Any = MISSING) -> None:
     """Stands in for the `__setattr__` and `__delattr__` of `tf.Module` and Keras objects."""
     trace = current()
     if _is_data_descriptor(class_attribute(type(owner), name)) or parts.is_tensor_like(owner):

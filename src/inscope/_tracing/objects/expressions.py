@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from inscope._compat import graphs
 from inscope._context import PLAIN, current
+from inscope._rewrite.operators import Scope
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
 from inscope._tracing.containers import mappings, sequences, stacks
@@ -63,7 +64,9 @@ def override(value: Any, name: str) -> Any:
     return None if is_ours else attributes.special(value, name)
 
 
-def short_circuit(left: Any, right: Callable[[], Any], scope: Any, goes_on_if: bool) -> Any:
+def short_circuit(
+    left: Any, right: Callable[[], Any], scope: Scope | None, goes_on_if: bool
+) -> Any:
     """`and` and `or`."""
     test = truth(left)
 

@@ -25,12 +25,12 @@ dimensions: TraceLocal[dict[int, Dynamic]] = TraceLocal(dict)
 _WITH_SIZES = (tf.Tensor, tf.RaggedTensor, tf.SparseTensor)
 
 
-def of_tensor(tensor: Any) -> Any:
+def of_tensor(tensor: tf.Tensor) -> Any:
     """`tensor.shape`, or MISSING for an object that reports the same eagerly."""
     return shapes.of(tensor) if isinstance(tensor, _WITH_SIZES) else MISSING
 
 
-def as_tuple(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def as_tuple(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """A function of Keras that reads the sizes of its one argument."""
     tensor = branches.resolve(next(iter((*args, *kwargs.values())), None))
     shape = of_tensor(tensor)

@@ -11,6 +11,7 @@ import tensorflow as tf
 from inscope._compat import execution, graphs, tensors
 from inscope._compat.execution import EagerTensor, to_eager
 from inscope._context import Node, TraceLocal, current
+from inscope._state.containers import Recipe
 from inscope._state.slots import Content
 from inscope._values import forms, parts, scalars
 from inscope._values.lattice import Describer, join
@@ -78,7 +79,7 @@ def _tensor_form(items: Sequence[Any]) -> forms.Form | None:
     return None
 
 
-def _columns(items: Sequence[Any], recipe: Any, width: int) -> list[Any]:
+def _columns(items: Sequence[Any], recipe: Recipe, width: int) -> list[Any]:
     taken = [parts.parts_of(item) for item in items]
     if any(each is None or each[0] != recipe or len(each[1]) != width for each in taken):
         raise TypeError("The items are not alike.")

@@ -105,7 +105,7 @@ def _declared(spec: tf.TypeSpec, actual: tf.TypeSpec) -> tf.TypeSpec:
     return actual if current().memory.fixes_shapes else spec
 
 
-def _is_alike(spec: Any, actual: Any) -> bool:
+def _is_alike(spec: tf.TypeSpec, actual: Any) -> bool:
     """A rank is never relaxed, since programs and libraries take it to be known."""
     if common_spec(spec, actual) is None:
         return False
@@ -134,6 +134,6 @@ def _composite(node: Node) -> Any:
     return tensors.from_components(spec, leaves)
 
 
-def _conforms(value: Any, spec: Any) -> bool:
+def _conforms(value: Any, spec: tf.TypeSpec) -> bool:
     actual = tensors.spec_of(value)
     return bool(actual == spec or actual.is_subtype_of(spec))

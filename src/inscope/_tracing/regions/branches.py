@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from inscope._compat import graphs
 from inscope._context import MISSING, PLAIN, TraceLocal, current, refuse
+from inscope._rewrite.operators import Scope
 from inscope._state.journal import Region
 from inscope._state.slots import Slot
 from inscope._tracing.core import exits, switch
@@ -184,7 +185,7 @@ def choose(
     test: Any,
     if_true: Callable[[], Any],
     if_false: Callable[[], Any],
-    scope: Any = None,
+    scope: Scope | None = None,
     checks_errors: bool = False,
 ) -> Any:
     """Runs one of two functions. `test` is a bool or a `Dynamic` one."""
@@ -200,7 +201,10 @@ def choose(
 
 
 def split(
-    choice: Choice, use: Callable[[Any], Any], scope: Any = None, checks_errors: bool = True
+    choice: Choice,
+    use: Callable[[Any], Any],
+    scope: Scope | None = None,
+    checks_errors: bool = True,
 ) -> Any:
     """`use(option)` for whichever option the graph picks."""
     indexes = list(choice.options)

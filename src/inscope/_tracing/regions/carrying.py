@@ -21,7 +21,7 @@ consumer_scopes: TraceLocal[tuple[Scope, ...]] = TraceLocal(tuple)
 
 
 @contextlib.contextmanager
-def region(scope: Any = None) -> Iterator[Region]:
+def region(scope: Scope | None = None) -> Iterator[Region]:
     """Journals the code that is traced into the default graph, and rolls it back afterwards."""
     journal = current().journal
     opened = journal.open(graphs.default_graph())

@@ -10,6 +10,8 @@ import dataclasses
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+import tensorflow as tf
+
 from inscope._compat import graphs
 from inscope._context import PLAIN, current, refuse
 from inscope._state import origins
@@ -89,7 +91,7 @@ class _Outliner:
     def __init__(self) -> None:
         self._tensors: dict[int, int] = {}
 
-    def read(self, graph: Any) -> int:
+    def read(self, graph: tf.Graph) -> int:
         """Learns the graph's tensors, and outlines its effects and results."""
         captured = {id(inner): outer for outer, inner in graph.captures}
         effects = []
@@ -104,7 +106,7 @@ class _Outliner:
                 effects.append(outline)
         return hash((*effects, self._all(graph.outputs)))
 
-    def _settings(self, op: Any) -> Hashable:
+    def _settings(self, op: tf.Operation) -> Hashable:
         if op.type == "Const":
             return bytes(op.get_attr("value").SerializeToString())
         return tuple(map(self.read, filter(None, graphs.functions_called_by(op))))

@@ -181,7 +181,7 @@ class Loop:
         return widened
 
 
-def _watches_an_alias(entered: list[tuple[Any, Any]], graph: Any) -> bool:
+def _watches_an_alias(entered: list[tuple[Any, Any]], graph: tf.Graph) -> bool:
     watched = tensor_inputs.watched.get()
     first_values = [initial for initial, _ in entered] + list(graph.external_captures)
     return any(
