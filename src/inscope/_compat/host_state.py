@@ -56,3 +56,12 @@ _CACHES = {("tensorflow_probability.python.internal.cache_util", "BijectorCache"
 def is_cache(cls: type) -> bool:
     """Whether a library's class only remembers results, so that it may change on every call."""
     return any((base.__module__, base.__name__) in _CACHES for base in cls.__mro__)
+
+
+def is_bookkeeping(cls: type, name: str) -> bool:
+    """Keras 2's RNN makes and tracks its specs anew on each call, which changes no result."""
+    modules = (base.__module__ for base in cls.__mro__ if base.__name__ == "RNN")
+    names = ("_self_tracked_trackables", "state_spec", "constants_spec", "input_spec")
+    return name in names and any(
+        module.endswith("keras.src.layers.rnn.base_rnn") for module in modules
+    )

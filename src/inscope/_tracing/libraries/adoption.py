@@ -316,6 +316,8 @@ class LibraryObjects:
 
     def _note_unsteady(self, owner: Any, name: str, is_state: bool) -> None:
         """A library may fill a cache, which ends this trace's use. It may not keep state."""
+        if host_state.is_bookkeeping(type(owner), name):
+            return
         trace, label = current(), f"{type(owner).__name__}.{name}"
         if trace.is_cacheable and (is_state or label in trace.memory.changed):
             refuse("eager-only", f"A library changes `{label}` on each call, outside the graph.")
