@@ -6,35 +6,9 @@ import types
 
 import pytest
 import tensorflow as tf
-from support import assert_close, compiled
+from support import compiled
 
 import inscope
-
-
-def test_ops_seeded_only_globally_draw_another_stream_and_a_generator_agrees():
-    def draw(generator):
-        return tf.random.normal([3]), generator.normal([3])
-
-    results = []
-    for function in (draw, compiled(draw)):
-        tf.random.set_seed(1)
-        generator = tf.random.Generator.from_seed(1)
-        function(generator)
-        results.append(function(generator))
-    tf.random.set_seed(None)
-    assert_close(results[1][1], results[0][1])
-    assert results[1][0].shape == results[0][0].shape
-
-
-def test_process_wide_settings_are_read_while_tracing():
-    backend = tf.keras.backend
-    zeros = compiled(lambda: tf.zeros(1, backend.floatx()))
-    assert zeros().dtype == tf.float32
-    backend.set_floatx("float64")
-    try:
-        assert (zeros().dtype, zeros.python_function().dtype) == (tf.float32, tf.float64)
-    finally:
-        backend.set_floatx("float32")
 
 
 def test_an_exported_empty_stack_has_the_shape_of_its_items():

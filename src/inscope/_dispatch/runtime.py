@@ -21,11 +21,11 @@ def rows(count: Any, backward: bool, columns: Sequence[Any], dtypes: Sequence[An
     return found[::-1] if backward else found
 
 
-def column(held: Any, dtype: tf.DType, size: int) -> Sequence[Any]:
+def column(held: Any, dtype: tf.DType | None, size: int) -> Sequence[Any]:
     return recording.items_of(held, lambda: _items(held, dtype, size))
 
 
-def _items(held: Any, dtype: tf.DType, size: int) -> Sequence[Any]:
+def _items(held: Any, dtype: tf.DType | None, size: int) -> Sequence[Any]:
     if dtype is not None:
         return [tensors.get_item(held, index, dtype) for index in range(size)]
     return tf.raw_ops.Unpack(value=held, num=held.shape[0])[:size] if size else ()

@@ -18,11 +18,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from inscope._pieces.gates import Plan
-from inscope._pieces.program import Program, is_installed, without_warnings
+from inscope._pieces.program import Program, without_warnings
 from inscope._pieces.settings import Settings
 from inscope._pieces.unit import Unit
 from inscope._rewrite import nodes
 from inscope._state.origins import Origin, module_origin
+from inscope._tracing.core import sites
 from inscope.errors import Site
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -79,7 +80,9 @@ class _Finder:
         if spec is not None and type(spec.loader) is importlib.machinery.SourceFileLoader:
             filename = spec.loader.path
             is_standard = filename.startswith(sysconfig.get_path("stdlib"))
-            if module_origin(name) is Origin.USER and not (is_standard or is_installed(filename)):
+            if module_origin(name) is Origin.USER and not (
+                is_standard or sites.is_installed(filename)
+            ):
                 spec.loader = loader = _Loader(name, filename)
                 loader.program = self._program
         return spec

@@ -24,6 +24,7 @@ from inscope._rewrite import RewriteError
 from inscope._rewrite.rewriter import CodeMap
 from inscope._state import origins
 from inscope._state.origins import Origin
+from inscope._tracing.core import sites
 from inscope._tracing.core.switch import rewriter
 from inscope.errors import Site
 
@@ -88,7 +89,7 @@ class Program:
         if origins.origin_of(function) is not Origin.USER:
             return False
         is_in_root_package = _package_of(function.__globals__) in self._own_packages
-        return is_in_root_package or not is_installed(function.__code__.co_filename)
+        return is_in_root_package or not sites.is_installed(function.__code__.co_filename)
 
     def has_met(self, function: types.FunctionType) -> bool:
         return function.__code__ in self._by_code
@@ -149,7 +150,3 @@ def _treat_as_library(plan: Plan, leads_to_obstacle: bool) -> None:
 
 def _package_of(namespace: dict[str, Any]) -> str:
     return str(namespace.get("__name__")).partition(".")[0]
-
-
-def is_installed(filename: str) -> bool:
-    return "site-packages" in filename or "dist-packages" in filename

@@ -6,8 +6,6 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-import tensorflow as tf
-
 from inscope._context import MISSING, current
 from inscope._rewrite import Operators
 from inscope._rewrite.operators import Block, Name, Scope, unbound_local
@@ -121,7 +119,7 @@ class Tracing(Operators):
     def or_(self, left: Any, right: Block, scope: Scope | None) -> Any:
         return expressions.short_circuit(left, right, scope, goes_on_if=False)
 
-    def format(self, value: Any, conversion: str | None, spec: tf.TypeSpec) -> Any:
+    def format(self, value: Any, conversion: str | None, spec: Any) -> Any:
         return text.field(value, conversion, spec)
 
     def join(self, *parts: Any) -> Any:

@@ -84,7 +84,7 @@ class Describer:
             return Struct(LONG_TUPLE, (self._entries(Entries(value)),))
         return self._object(value)
 
-    def _by_value(self, tensor: tf.Tensor) -> bool:
+    def _by_value(self, tensor: tf.Tensor | tf.Operation) -> bool:
         if not (is_symbolic(tensor) or isinstance(tensor, tf.Operation)):
             return self.loose
         if tensor.graph is self.graph:

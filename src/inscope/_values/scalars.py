@@ -74,7 +74,7 @@ def to_tensor(value: HostValue | Dynamic, dtype: tf.DType | None = None) -> Any:
     return tf.cast(tensor, dtype) if tensor.dtype != dtype else tensor
 
 
-def feed(value: Any, dtype: tf.DType) -> Any:
+def feed(value: Any, dtype: tf.DType | None) -> Any:
     if type(value) is not HostValue:
         return tf.constant(value, dtype)
     trace = current()
@@ -88,7 +88,7 @@ def feed(value: Any, dtype: tf.DType) -> Any:
 
 
 @speaks_for_program
-def _number_node(number: Node, dtype: tf.DType) -> Node | None:
+def _number_node(number: Node, dtype: tf.DType | None) -> Node | None:
     """The quick conversion of an int or a float, which is guarded to stay in the dtype's range."""
     if type(number.example) not in (int, float, np.float64):
         return None

@@ -18,7 +18,6 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
-import tensorflow as tf
 
 from inscope._context import Node, TraceLocal, current, refuse, thread
 from inscope._state.origins import KERAS_PACKAGES, Origin, module_origin
@@ -85,7 +84,7 @@ class StandIn:
     def __repr__(self) -> str:
         return "<a value that is not known while tracing>"
 
-    def __array__(self, dtype: tf.DType | None = None, copy: Any = None) -> Any:
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         return np.array(self.concrete(), dtype)
 
 

@@ -143,9 +143,7 @@ def _flatten(function: Callable[..., Any], /, structure: Any, *args: Any, **kwar
     return sequences.new_list(entries)
 
 
-def _static_value(
-    function: Callable[..., Any], /, tensor: tf.Tensor, *args: Any, **kwargs: Any
-) -> Any:
+def _static_value(function: Callable[..., Any], /, tensor: Any, *args: Any, **kwargs: Any) -> Any:
     """`tf.get_static_value`, which knows a captured tensor although we feed it."""
     node = current().node_of(tensor)
     if node is None or node.is_argument or type(node.example) is not EagerTensor:

@@ -22,7 +22,12 @@ from inscope._values.standins import Choice, Deferred, Dynamic, HostValue, is_st
 
 
 def constant(
-    stock: Callable[..., Any], value: Any, dtype: tf.DType, shape: Any, *args: Any, **kwargs: Any
+    stock: Callable[..., Any],
+    value: Any,
+    dtype: tf.DType | None,
+    shape: Any,
+    *args: Any,
+    **kwargs: Any,
 ) -> Any:
     if type(value) is float and not math.isfinite(value) and effects.has_op_callbacks():
         refuse("eager-only", f"A graph holds {value} in an op, which `enable_check_numerics` sees.")
@@ -60,7 +65,7 @@ def _is_traced(value: Any) -> bool:
 
 
 @speaks_for_program
-def convert(value: Any, dtype: tf.DType) -> Any:
+def convert(value: Any, dtype: tf.DType | None) -> Any:
     value = branches.resolve(value)
     cls = type(value)
     if cls in (HostValue, Dynamic):
@@ -79,7 +84,7 @@ def convert(value: Any, dtype: tf.DType) -> Any:
 
 
 @speaks_for_program
-def _from_numpy(tensor: tf.Tensor, dtype: tf.DType) -> Any:
+def _from_numpy(tensor: tf.Tensor, dtype: tf.DType | None) -> Any:
     if dtype is None or dtype == tensor.dtype:
         return tensor
     to_eager(
@@ -88,7 +93,7 @@ def _from_numpy(tensor: tf.Tensor, dtype: tf.DType) -> Any:
     return tf.cast(tensor, dtype)
 
 
-def _choice(choice: Choice, dtype: tf.DType) -> Any:
+def _choice(choice: Choice, dtype: tf.DType | None) -> Any:
     result = branches.resolve(branches.split(choice, lambda option: convert(option, dtype)))
     if type(result) is not Choice:
         return result
@@ -99,7 +104,7 @@ def _choice(choice: Choice, dtype: tf.DType) -> Any:
     return _choice(choice, tensors[0].dtype)
 
 
-def _nested(value: Any, dtype: tf.DType) -> Any:
+def _nested(value: Any, dtype: tf.DType | None) -> Any:
     leaves = [branches.resolve(leaf) for leaf in tf.nest.flatten(value)]
     if dtype is None:
         dtype = next((leaf.dtype for leaf in leaves if parts.is_dense(leaf)), None)

@@ -21,6 +21,7 @@ from inscope._context import MISSING, PLAIN
 from inscope._state import origins
 from inscope._state.journal import Journal, real_keys_of
 from inscope._state.slots import Content, Entries, Item, RealSlot, Slot, sequence_base
+from inscope._tracing.core import sites
 from inscope._values import parts
 
 _STANDARD = sysconfig.get_path("stdlib")
@@ -37,7 +38,7 @@ def is_needed() -> bool:
     """Whether another thread runs the program's code, or is a worker that may be given some."""
     for top in other_threads():
         files = {frame.f_code.co_filename for frame, _ in traceback.walk_stack(top)}
-        installed = {name for name in files if "site-packages" in name or "dist-packages" in name}
+        installed = set(filter(sites.is_installed, files))
         own = [name for name in files - installed if not name.startswith((_STANDARD, "<frozen"))]
         if own or not installed:
             return True

@@ -6,8 +6,6 @@ import builtins
 from collections.abc import Callable
 from typing import Any
 
-import tensorflow as tf
-
 from inscope._context import PLAIN, speaks_for_program
 from inscope._state import origins
 from inscope._tracing.core import ops
@@ -57,7 +55,7 @@ def to_str(*args: Any, **kwargs: Any) -> Any:
     return to_repr(value) if is_default and _users_method(value, "__repr__") else call(str, value)
 
 
-def formatted(value: Any, spec: tf.TypeSpec = "") -> Any:
+def formatted(value: Any, spec: Any = "") -> Any:
     if method := _users_method(value, "__format__"):
         return ops.call(method, spec)
     is_default = origins.lookup(type(value), "__format__") is object.__format__
@@ -67,7 +65,7 @@ def formatted(value: Any, spec: tf.TypeSpec = "") -> Any:
     return call(builtins.format, value, spec)
 
 
-def field(value: Any, conversion: str | None, spec: tf.TypeSpec) -> Any:
+def field(value: Any, conversion: str | None, spec: Any) -> Any:
     """One field of an f-string."""
     if conversion is not None:
         value = {"s": to_str, "r": to_repr}.get(conversion, lambda v: call(ascii, v))(value)

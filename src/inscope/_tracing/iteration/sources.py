@@ -120,7 +120,7 @@ class Counter(LoopSource):
 class Rows(LoopSource):
     """The rows of a tensor, dense or ragged."""
 
-    def __init__(self, tensor: tf.Tensor) -> None:
+    def __init__(self, tensor: tf.Tensor | tf.Variable | tf.RaggedTensor) -> None:
         is_ragged = isinstance(tensor, tf.RaggedTensor)
         self.tensor = tensor if is_ragged else tf.convert_to_tensor(tensor)
         if self.tensor.shape.rank == 0:

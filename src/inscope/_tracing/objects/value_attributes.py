@@ -48,7 +48,7 @@ def of_library_object(owner: Any, name: str) -> Any:
     return crossing.absorb(value) if containers.is_container(value) else value
 
 
-def _guard_absent(tensor: tf.Tensor, name: str) -> None:
+def _guard_absent(tensor: Any, name: str) -> None:
     """An input stands for an eager tensor, on which the program may have set the attribute."""
     paths, node = current().paths, current().node_of(tensor)
     if node is not None:
@@ -66,13 +66,13 @@ def bind_method(function: Callable[..., Any], owner: Any) -> Any:
     return types.MethodType(function, owner)
 
 
-def annotate(tensor: tf.Tensor, name: str, value: Any) -> None:
+def annotate(tensor: Any, name: str, value: Any) -> None:
     if id(tensor) in current().stand_ins:
         refuse("escaping-object", f"`{name}` is set on a tensor that is older than the call.")
     delattr(tensor, name) if value is MISSING else setattr(tensor, name, value)
 
 
-def of_tensor(tensor: tf.Tensor, name: str) -> Any:
+def of_tensor(tensor: Any, name: str) -> Any:
     if name == "numpy":
         return (
             MISSING if not _has_value(tensor) else types.MethodType(tensor_values.numpy_of, tensor)
@@ -90,7 +90,7 @@ def _itself(value: Any) -> Any:
     return value
 
 
-def _has_value(tensor: tf.Tensor) -> bool:
+def _has_value(tensor: Any) -> bool:
     return not tensors.is_composite(tensor) or isinstance(tensor, tf.RaggedTensor)
 
 

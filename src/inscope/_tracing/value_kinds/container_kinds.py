@@ -11,6 +11,7 @@ from inscope._state import containers
 from inscope._state.slots import sequence_base
 from inscope._tracing.containers import copies, indexing, list_methods, mappings, sequences, views
 from inscope._tracing.core import ops, prelude
+from inscope._tracing.host import variable_text
 from inscope._tracing.iteration import iterables
 from inscope._tracing.libraries.lending import Export
 from inscope._tracing.objects import comparisons, subscripts, value_attributes
@@ -18,6 +19,7 @@ from inscope._tracing.reads import lifting
 from inscope._tracing.regions import branches
 from inscope._tracing.value_kinds import real_kinds
 from inscope._values.runs import has_markers
+from inscope._values.standins import Deferred
 
 
 class _Container(real_kinds.Object):
@@ -135,6 +137,10 @@ class View(real_kinds.ListedWhenRead):
     def freeze(self, value: Any, memo: dict[int, Any]) -> Any:
         if issubclass(type(value), KeysView) and not views.uncertain_view(value):
             return views.as_of_now(value)
+        if variable_text.is_wanted.get():
+            # Its text is not that of a list.
+            method, mapping = views.recipe_of(value)
+            return Deferred(method, type(value), (copies.frozen(mapping, memo),))
         return super().freeze(value, memo)
 
 
