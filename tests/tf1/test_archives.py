@@ -15,6 +15,11 @@ from inscope import LoadError
 from inscope._tf1 import archives
 from tf1.support import Recorded, gain_of, save_gain, save_run
 
+needs_safe_tar = pytest.mark.skipif(
+    not hasattr(tarfile, "data_filter"), reason="this Python has no safe extraction of tar files"
+)
+GZTAR, TAR, XZTAR = (pytest.param(kind, marks=needs_safe_tar) for kind in ("gztar", "tar", "xztar"))
+
 
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
@@ -32,7 +37,7 @@ def pack(tmp_path, kind, folder):
     return tmp_path / shutil.make_archive(str(tmp_path / "packed"), kind, folder)
 
 
-@pytest.mark.parametrize("kind", ["gztar", "tar", "zip", "xztar"])
+@pytest.mark.parametrize("kind", [GZTAR, TAR, "zip", XZTAR])
 def test_an_archive_loads_whatever_it_is_called(tmp_path, model, scratch, kind):
     archive = pack(tmp_path, kind, model).rename(tmp_path / "1?tf-hub-format=compressed")
     assert gain_of(inscope.load_v1(archive)) == 4
@@ -50,6 +55,7 @@ def test_a_top_folder_and_the_litter_of_a_desktop(tmp_path, model, separator):
     assert gain_of(inscope.load_v1(tmp_path / "m.zip")) == 4
 
 
+@needs_safe_tar
 def test_assets_last_as_long_as_the_model(tmp_path, scratch):
     recorded = Recorded("lookup_asset")
     model = inscope.load_v1(pack(tmp_path, "gztar", recorded.path))
@@ -68,7 +74,7 @@ def test_the_commands_speak_of_the_archive(run, tmp_path, model, scratch):
     assert not scratch()
 
 
-@pytest.mark.parametrize("kind", ["gztar", "zip"])
+@pytest.mark.parametrize("kind", [GZTAR, "zip"])
 def test_a_download_that_broke_off(tmp_path, model, scratch, kind):
     archive = pack(tmp_path, kind, model)
     archive.write_bytes(archive.read_bytes()[:-6])
@@ -77,7 +83,7 @@ def test_a_download_that_broke_off(tmp_path, model, scratch, kind):
     assert not scratch()
 
 
-@pytest.mark.parametrize("kind", ["gztar", "zip"])
+@pytest.mark.parametrize("kind", [GZTAR, "zip"])
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_MEMBERS"])
 def test_the_limits(tmp_path, model, monkeypatch, kind, limit):
     monkeypatch.setattr(archives, limit, 2)
@@ -86,6 +92,7 @@ def test_the_limits(tmp_path, model, monkeypatch, kind, limit):
 
 
 @pytest.mark.parametrize("is_link", [False, True])
+@needs_safe_tar
 def test_a_member_cannot_leave_the_folder(tmp_path, is_link):
     member = tarfile.TarInfo("link" if is_link else "../../escaped")
     if is_link:
@@ -97,8 +104,16 @@ def test_a_member_cannot_leave_the_folder(tmp_path, is_link):
     assert not (tmp_path / "escaped").exists()
 
 
+@needs_safe_tar
 def test_an_archive_cannot_name_weights_outside_it(tmp_path):
     (tmp_path / "pointer").mkdir()
     shutil.copy(save_run(tmp_path / "run", [3]) / "checkpoint", tmp_path / "pointer")
     with pytest.raises(LoadError, match="does not hold"):
         inscope.load_v1(pack(tmp_path, "tar", tmp_path / "pointer"), outputs="y")
+
+
+def test_a_python_without_safe_extraction_unpacks_no_tar_file(tmp_path, model, monkeypatch):
+    archive = pack(tmp_path, "tar", model)
+    monkeypatch.delattr(tarfile, "data_filter", raising=False)
+    with pytest.raises(LoadError, match="safely"):
+        inscope.load_v1(archive)

@@ -51,7 +51,8 @@ class Calls:
         self._first_objects: dict[Gate, int | None] = {}
 
     def of_function(self, function: types.FunctionType, gate: Gate) -> Any:
-        is_wanted = _stays_in_python(gate) and origins.origin_of(function) is Origin.LIBRARY
+        is_library = origins.origin_of(function) is Origin.LIBRARY
+        is_wanted = _stays_in_python(gate) and _runs_enough(gate) and is_library
         return self._as_piece(function, gate) if is_wanted else function
 
     def of_object(self, target: Any, gate: Gate, has_driver: bool) -> Any:
@@ -61,7 +62,8 @@ class Calls:
         if self._first_objects.setdefault(gate, id(target)) != id(target):
             self._first_objects[gate] = None
         is_only_one = self._first_objects[gate] is not None
-        return target if has_driver and is_only_one else self._as_piece(target, gate)
+        is_left = is_only_one and (has_driver or not _runs_enough(gate))
+        return target if is_left else self._as_piece(target, gate)
 
     def _as_piece(self, target: Any, gate: Gate) -> Any:
         plan = self._plan_for(target, gate)
@@ -83,14 +85,21 @@ class Calls:
         if self._plans[key] is _SEEN_ONCE:
             plan = self._plans[key] = self._program.new_plan(call)  # type: ignore[arg-type]
             if plan is not None:
-                plan.is_one_call, plan.least_ops = True, LEAST_OPS_IN_LIBRARY
+                plan.is_one_call = True
+                # The layers of a stack are small, and are most of its ops together.
+                if self._first_objects.get(gate, 0) is not None:
+                    plan.least_ops = LEAST_OPS_IN_LIBRARY
         return self._plans[key]
 
 
 def _stays_in_python(gate: Gate) -> bool:
     if not isinstance(gate, PieceGate) or gate.plan.is_one_call or not gate.plan.has_pieces:
         return False
-    return gate.is_open and gate.usage.largest >= LEAST_OPS_IN_LIBRARY
+    return gate.is_open
+
+
+def _runs_enough(gate: Gate) -> bool:
+    return isinstance(gate, PieceGate) and gate.usage.largest >= LEAST_OPS_IN_LIBRARY
 
 
 def _call_through(driver: Any, target: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -232,4 +232,7 @@ def _functions_of(frame: types.FrameType, owner: Any) -> list[Any]:
                 if origins.origin_of(base) is not Origin.USER:
                     _exempt.add(code)
                 return [value]
-    return [value for value in gc.get_referrers(code) if type(value) is types.FunctionType]
+    # After `gc.freeze` the collector lists no older function, but its caller may have it at hand.
+    at_hand = frame.f_back.f_locals.values() if frame.f_back else ()
+    candidates = (v for v in (*gc.get_referrers(code), *at_hand) if type(v) is types.FunctionType)
+    return list({id(each): each for each in candidates if each.__code__ is code}.values())
