@@ -126,7 +126,9 @@ def test_fit_with_host_code_compiles_the_rest(middle, loss, metrics):
     def fit(run_eagerly):
         keras.utils.set_random_seed(0)
         layers = [keras.layers.Dense(3, "tanh"), *(cls() for cls in middle), keras.layers.Dense(1)]
-        model = keras.Sequential([keras.Input((2,)), *layers])
+        # Given an input, Keras 2 calls each layer on a symbolic tensor, with or without inscope.
+        inputs = [] if keras.__version__.startswith("2.") and middle else [keras.Input((2,))]
+        model = keras.Sequential([*inputs, *layers])
         model.compile("sgd", loss, metrics=metrics, run_eagerly=run_eagerly)
         x = np.random.randn(40, 2).astype("float32")
         return model.fit(x, x[:, :1], 2, verbose=0, shuffle=False).history, model.get_weights()

@@ -78,7 +78,7 @@ class Callees:
         origin = origins.origin_of(function)
         if origin is Origin.OURS or origins.is_trusted(function):
             return False
-        if calls.was_given_iterator(gate):
+        if calls.uses_up_an_argument(gate):
             self._program.obstacles.add_function(function.__code__)
         if self._program.obstacles.lead_through(function.__code__):
             return True

@@ -15,6 +15,7 @@ from inscope._pieces.gates import Gate, PieceGate, Plan
 from inscope._pieces.settings import LEAST_OPS_IN_LIBRARY
 from inscope._state import origins
 from inscope._state.origins import Origin
+from inscope._tracing.calls import tape_hooks
 from inscope.errors import CompileError
 
 if TYPE_CHECKING:
@@ -35,13 +36,16 @@ def drop_our_frames(error: BaseException) -> None:
     error.__traceback__ = entry
 
 
-def was_given_iterator(gate: Gate) -> bool:
+def uses_up_an_argument(gate: Gate) -> bool:
     """Whether this call cannot be a piece, though its callee may be one after its first lines.
 
-    `apply_gradients` first makes a list of the `zip` that it is given.
+    `apply_gradients` first makes a list of the `zip` that it is given, and `minimize` asks a tape.
     """
     obstacle = gate.obstacle if isinstance(gate, PieceGate) and gate.plan.is_one_call else None
-    return isinstance(obstacle, CompileError) and obstacle.kind == "outside-iterator"
+    if not isinstance(obstacle, CompileError):
+        return False
+    asks_tape = any(frame.module == tape_hooks.__name__ for frame in obstacle.frames)
+    return asks_tape or obstacle.kind == "outside-iterator"
 
 
 class Calls:

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from inscope._compat import gradients, graphs
 from inscope._compat.patches import Patch
-from inscope._context import TraceLocal, refuse, thread
+from inscope._context import TraceLocal, current, refuse, thread
 from inscope._gradients import cotangents
 from inscope._gradients.cotangents import Cotangent, Dense, Part, Unsupported
 from inscope._gradients.flags import ALWAYS
@@ -38,6 +38,9 @@ def _by_our_walk(stock: Callable[..., Any]) -> Any:
         unconnected_gradients: Any = tf.UnconnectedGradients.NONE,
     ) -> Any:
         log = thread.trace and tape_logging.log_of(gradients.core_of(tape))
+        if log is None and switch.is_tracing() and not current().is_guest:
+            # A library asks, as Keras 2's `minimize` does, and asking would use the tape up.
+            refuse("eager-only", "This gradient tape was made outside the function.")
         if not (log and log.is_of_the_graph):
             return stock(
                 tape, target, sources, output_gradients, sources_raw, unconnected_gradients
