@@ -47,7 +47,8 @@ def seeded_call(compile_):
 
     compiled, x = compile_(noisy), tf.ones([4])
     tf.random.set_seed(0)
-    return lambda: compiled(x)
+    # Plain `tf.function` draws other numbers than eager does, so only the size can be compared.
+    return lambda: len(compiled(x))
 
 
 def call_under_a_tape(compile_):
