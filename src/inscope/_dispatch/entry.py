@@ -64,10 +64,10 @@ class Entry:
 
 def _dropper(reference: weakref.ref[Entry], label: str | None) -> Callable[[Any], None]:
     """An entry that is tied to a dead object can never hit, so its graph is freed at once."""
+    miss = Miss(-1, label or "an object")  # Objects also die at exit, when our globals are gone.
 
     def drop(_: Any) -> None:
         if (entry := reference()) is not None and entry.is_alive:
-            miss = Miss(-1, label or "an object")
             entry.call, entry.is_alive = lambda *_: miss, False
 
     return drop
