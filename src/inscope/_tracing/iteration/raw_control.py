@@ -19,6 +19,7 @@ from inscope._tracing.libraries import crossing
 from inscope._tracing.regions.branches import Arm, Fork
 from inscope._tracing.regions.loops import Loop, TestWrites, Trips
 from inscope._values import choices, forms, logits, parts
+from inscope._values.standins import Dynamic
 
 
 def cond(pred: Any, true_fn: Any, false_fn: Any, name: str = "cond") -> Any:
@@ -69,6 +70,51 @@ def _pass_on_notes(carried: Any, result: tf.Tensor) -> None:
         tensors.set_mask(result, tensors.mask_of(tensor))
 
 
+class _LoopNotes:
+    """TensorFlow makes new tensors of a loop's variables, so their logits are carried beside."""
+
+    def __init__(self, loop_vars: Any) -> None:
+        self._registers = {
+            index: Register(_noted(leaf))
+            for index, leaf in enumerate(tf.nest.flatten(list(loop_vars)))
+            if isinstance(leaf, tf.Tensor) and leaf.dtype.is_floating
+        }
+
+    def passing(self, step: Callable[..., list[Any]]) -> Callable[..., list[Any]]:
+        def step_with_notes(*values: Any) -> list[Any]:
+            result = step(*self.on(values))
+            for index, leaf in enumerate(tf.nest.flatten(result)):
+                register = self._registers.get(index)
+                if register is not None and _has_logits(noted := _noted(leaf), register.get()):
+                    register.put(noted)
+            return result
+
+        return step_with_notes
+
+    def on(self, values: Sequence[Any]) -> Sequence[Any]:
+        """The loop's variables, with the notes that they have by now."""
+        held = {i: r.get() for i, r in self._registers.items() if _has_logits(r.get())}
+        if not held:
+            return values
+        leaves = tf.nest.flatten(list(values))
+        for index, (behind, is_there) in held.items():
+            note = logits.Note(behind, None if is_there is True else is_there.tensor)
+            leaves[index] = logits.attach(tf.identity(leaves[index]), note)
+        return tf.nest.pack_sequence_as(list(values), leaves)  # type: ignore[no-any-return]
+
+
+def _has_logits(*noted: tuple[Any, Any]) -> bool:
+    return any(is_there is not False for _, is_there in noted)
+
+
+def _noted(leaf: Any) -> tuple[Any, Any]:
+    """A tensor's logits, or else itself to fill their place, and whether they are logits."""
+    note = logits.note_on(leaf) if isinstance(leaf, tf.Tensor) else None
+    if note is None:
+        return leaf, False
+    return note.logits, True if note.is_there is None else Dynamic(note.is_there, bool)
+
+
 def while_loop(
     cond: Any,
     body: Any,
@@ -79,11 +125,14 @@ def while_loop(
 ) -> Any:
     step = functools.partial(_step, body)
     most = options.get("maximum_iterations")
-    loop = Loop(cond, step, lambda: Trips(most), None, list(loop_vars), None, options)
+    notes = _LoopNotes(loop_vars)
+    loop = Loop(
+        cond, notes.passing(step), lambda: Trips(most), None, list(loop_vars), None, options
+    )
     if shape_invariants is not None:
         loop.own_shapes = list(shape_invariants)
     try:
-        final = loop.run()
+        final = notes.on(loop.run())
     except TestWrites:
         final = _as_python_loop(cond, step, loop_vars, most)
     except (ValueError, TypeError) as error:
