@@ -59,6 +59,9 @@ class Names:
         self.clear_losses = layer, "_clear_losses"
         cell = importlib.import_module(f"{package}.src.layers.rnn.dropout_rnn_cell_mixin")
         self.cell = cell.DropoutRNNCellMixin
+        wrapper = importlib.import_module(f"{package}.src.layers.rnn.time_distributed")
+        self.over_time = wrapper.TimeDistributed, "call"
+        self._takes = wrapper.generic_utils.has_arg
         self.total_losses = losses, "__call__"
         self.find_logits = self._backend, "_get_logits"
         self.epsilon = self._backend.epsilon
@@ -86,6 +89,11 @@ class Names:
     def _learning_phase(self) -> str:
         return repr(self._backend._GRAPH_LEARNING_PHASES.get(self._backend._DUMMY_EAGER_GRAPH.key))
 
+    def step_through_time(self, layer: Any, inputs: Any, training: Any, mask: Any) -> Any:
+        """Applies a layer to each time step of dense inputs, in a loop."""
+        named = {"training": training} if self._takes(layer.call, "training") else {}
+        return self._backend.rnn(lambda x, _: (layer(x, **named), []), inputs, [], mask=mask)[1]
+
     def autocasting(self) -> Callable[[], AbstractContextManager[Any]]:
         """Makes a scope that casts variables as they are cast now."""
         dtype = getattr(self._autocast._autocast_dtype, "dtype", None)
@@ -96,6 +104,11 @@ def place_of_losses(layer: Any, get: Any) -> tuple[Any, str]:
     """The object and the attribute that hold this thread's losses. `get` reads an attribute."""
     raw_losses(layer)
     return get(layer, "_thread_local"), "_eager_losses"
+
+
+def folds_time_into_batch(wrapper: Any) -> bool:
+    """Whether a `TimeDistributed` does so eagerly too, and not only for an unknown batch size."""
+    return bool(wrapper._always_use_reshape)
 
 
 def layers_within(layer: Any) -> list[Any]:

@@ -44,6 +44,7 @@ class Names:
         bases = _module("models.model").Model.__mro__
         self.aggregate_loss = next((b for b in bases if _AGGREGATE in vars(b)), layer), _AGGREGATE
         self.loss_readers = [(layer, "_get_own_losses"), (layer, "_clear_losses")]
+        self.over_time = _module("layers.rnn.time_distributed").TimeDistributed, "call"
         self.trackers = (
             layer,
             _module("metrics.metric").Metric,

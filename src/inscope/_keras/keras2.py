@@ -24,7 +24,7 @@ from inscope._tracing.libraries.adoption import Extension
 from inscope._tracing.objects import attributes, comparisons
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
-from inscope._values import choices
+from inscope._values import choices, parts
 from inscope._values.runs import ItemRun
 
 _MASKS = ("dropout", "recurrent_dropout")
@@ -38,6 +38,7 @@ def extension(package: str) -> Extension:
             Patch(*names.step_losses, _journalled_losses),
             Patch(*names.clear_losses, _clearing_in_place),
             Patch(*names.total_losses, _totalling_runs),
+            Patch(*names.over_time, functools.partial(_stepping_as_eagerly, names)),
             Patch(*names.numpy_of_backend, _NumPyOfBackend),
             Patch(
                 *names.find_logits,
@@ -66,6 +67,20 @@ class _NumPyOfBackend:
         return types.SimpleNamespace(
             randint=lambda limit: random_ops.picked_seed(lambda: found.randint(limit))
         )
+
+
+def _stepping_as_eagerly(names: keras2.Names, stock: Callable[..., Any]) -> Any:
+    """`TimeDistributed` steps through time only if it has a batch size, as eagerly it does."""
+
+    @functools.wraps(stock)
+    def call(layer: Any, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+        first = tf.nest.flatten(inputs)[0]
+        is_open = switch.is_tracing() and parts.is_symbolic(first) and first.shape[0] is None
+        if is_open and not keras2.folds_time_into_batch(layer):
+            return crossing.run(names.step_through_time, layer.layer, inputs, training, mask)
+        return stock(layer, inputs, training, mask)
+
+    return call
 
 
 def _losses_of(layer: Any) -> Any:

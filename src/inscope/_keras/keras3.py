@@ -16,6 +16,7 @@ from inscope._tracing.core import switch
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.libraries.adoption import Extension
 from inscope._tracing.reads import access
+from inscope._values import parts
 from inscope._values.runs import ItemRun
 
 
@@ -29,6 +30,7 @@ def extension() -> Extension:
         patches=(
             Patch(*names.aggregate_loss, _aggregating_runs),
             Patch(*names.seed_reader, functools.partial(_guarded, names.seed_generator)),
+            Patch(*names.over_time, _traced_if_length_is_unknown),
             *(Patch(*place, finding_logits) for place in names.logit_finders),
             *(Patch(*place, _traced_if_there_are_losses) for place in names.loss_readers),
         ),
@@ -70,6 +72,17 @@ def _traced_if_there_are_losses(stock: Callable[..., Any]) -> Any:
         return None if found is None else list(found)
 
     return method
+
+
+def _traced_if_length_is_unknown(stock: Callable[..., Any]) -> Any:
+    """`TimeDistributed` would take a path that it never does eagerly, and map the wrong axis."""
+
+    @functools.wraps(stock)
+    def call(layer: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        is_open = switch.is_tracing() and parts.is_symbolic(inputs) and inputs.shape[1] is None
+        return (rewriting.rewritten(stock) if is_open else stock)(layer, inputs, *args, **kwargs)
+
+    return call
 
 
 def _aggregating_runs(stock: Callable[..., Any]) -> Any:
