@@ -130,11 +130,32 @@ class Member(RealSlot):
         return f"{owner}.{self.key.__name__}"
 
 
+class Screen:
+    """A descriptor that makes an attribute go through its slot, even for code with no operators."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, owner: Any, cls: type | None = None) -> Any:
+        value = MISSING if owner is None else Item(vars(owner), self._name).get()
+        if value is MISSING:
+            raise AttributeError(self._name)
+        return value
+
+    def __set__(self, owner: Any, value: Any) -> None:
+        Item(vars(owner), self._name).set(value)
+
+    def __delete__(self, owner: Any) -> None:
+        self.__get__(owner)
+        self.__set__(owner, MISSING)
+
+
 class ClassAttribute(RealSlot):
     load = "{0}.__dict__.get({1}, MISSING)"
 
     def get_real(self) -> Any:
-        return vars(self.owner).get(self.key, MISSING)
+        found = vars(self.owner).get(self.key, MISSING)
+        return MISSING if type(found) is Screen else found
 
     def set_real(self, value: Any) -> None:
         if value is not MISSING:

@@ -106,6 +106,8 @@ def recording(trace: Trace, graph: tf.Graph) -> Iterator[None]:
         for patch in PATCHES:
             stack.enter_context(patch)
         stack.enter_context(graphs.WithoutOurFrames())
+        if trace.veil is not None:
+            stack.enter_context(trace.veil.screens)
         trace.library = LibraryObjects(stack)
         stack.push(functools.partial(_undo_if_given_up, trace))
         # Twice, in case an interrupt arrives during the first.

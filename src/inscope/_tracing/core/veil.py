@@ -2,12 +2,13 @@
 
 A trace writes into the program's real objects. While another thread may be reading them, what only
 the trace can use is *withheld*: the tracer finds it here, and the object keeps its last real value.
-Libraries read their own attributes with no operator, so those are written as ever.
+Libraries read their attributes with no operator, so a `Screen` on the class shows them the same.
 """
 
 from __future__ import annotations
 
 import collections
+import contextlib
 import functools
 import sys
 import sysconfig
@@ -20,7 +21,7 @@ from typing import Any, NamedTuple
 from inscope._context import MISSING, PLAIN
 from inscope._state import origins
 from inscope._state.journal import Journal, real_keys_of
-from inscope._state.slots import Content, Entries, Item, RealSlot, Slot, sequence_base
+from inscope._state.slots import Content, Entries, Item, RealSlot, Screen, Slot, sequence_base
 from inscope._tracing.core import sites
 from inscope._values import parts
 
@@ -61,14 +62,27 @@ class Veil:
         """The keys of each covered dict, as the trace has them."""
         self.classes: dict[int, type] = {}
         """The class of each object, by the id of its `__dict__`."""
+        self.screens = contextlib.ExitStack()
 
     def cover(self, slot: Slot, is_users_write: bool) -> None:
         """Precedes each write to an old object. The first decides for all."""
         cls = self.classes.get(id(slot.owner))
-        is_covered = is_users_write and not (cls and _is_read_by_library(cls, slot.key))
+        is_covered = is_users_write and (
+            not (cls and _is_read_by_library(cls, slot.key)) or self._screen(cls, slot.key)
+        )
         is_covered = self._covered.setdefault(slot.identity, is_covered)
         if is_covered and type(slot) is Item and id(slot.owner) not in self._orders:
             self._orders[id(slot.owner)] = dict.fromkeys(real_keys_of(slot.owner))
+
+    def _screen(self, cls: type, name: Any) -> bool:
+        """Puts a screen on the class of a layer or the like, unless it has that attribute."""
+        if not origins.packages_of(cls) & origins.KERAS_PACKAGES:
+            return False
+        found = [vars(base)[name] for base in cls.__mro__ if name in vars(base)]
+        if not found:
+            type.__setattr__(cls, name, Screen(name))
+            self.screens.callback(type.__delattr__, cls, name)
+        return all(type(member) is Screen for member in found)
 
     def get(self, slot: RealSlot) -> Any:
         withheld = self._withheld.get(slot.identity)
