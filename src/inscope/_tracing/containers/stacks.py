@@ -198,7 +198,7 @@ def _stacked(entries: Sequence[Any]) -> Any:
 
 def _require_items_if_used(entries: Sequence[Any], stacked: tf.Tensor) -> None:
     """Eagerly the stack of no items is a vector of floats, and a tensor here has only one type."""
-    if current().is_guest or not all(type(entry) is ItemRun for entry in entries):
+    if not all(type(entry) is ItemRun for entry in entries):
         return
     count = functools.reduce(tf.add, [entry.count for entry in entries])
     holds = tf.logical_or(count > 0, tf.constant(False))
