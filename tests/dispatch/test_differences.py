@@ -11,12 +11,15 @@ from support import compiled
 import inscope
 
 
-def test_an_exported_empty_stack_has_the_shape_of_its_items():
+def test_an_exported_graph_fails_on_an_empty_stack():
     def rank_of_stack(trips):
         return tf.rank(tf.stack([tf.ones(2) for _ in tf.range(trips)]))
 
     twin, none = compiled(rank_of_stack), tf.constant(0)
-    assert (rank_of_stack(0), twin(none), twin.get_concrete_function(none)(none)) == (1, 1, 2)
+    exported = twin.get_concrete_function(none)
+    assert (rank_of_stack(0), twin(none), exported(tf.constant(1))) == (1, 1, 2)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="empty list"):
+        exported(none)
 
 
 def test_an_op_that_fails_after_a_variable_write_leaves_python_state_as_it_was():
@@ -80,9 +83,11 @@ def test_an_op_with_its_own_seed_draws_other_numbers_in_a_loop():
     assert [*drawn[:2], *drawn[4:]] == list(rows(4).numpy()) and len(set(drawn)) == 6
 
 
-def test_a_raw_op_with_seeds_starts_again_in_each_trace():
+def test_a_concrete_function_with_seeds_starts_again_in_each_trace():
+    concrete = tf.function(lambda: tf.random.uniform([1], seed=2)).get_concrete_function()
+
     def draw(_):
-        return tf.raw_ops.RandomUniform(shape=[1], dtype=tf.float32, seed=1, seed2=2)
+        return concrete()
 
     twin = compiled(draw)
     assert draw(None) != draw(None) and twin(None) == twin(True)

@@ -2,8 +2,10 @@
 
 import contextlib
 import copy
+import gc
 import math
 import types
+import weakref
 
 import pytest
 import tensorflow as tf
@@ -131,31 +133,46 @@ def test_an_error_that_is_suppressed_after_a_write():
     eager_calls_among(make, [(1.0,), (NAN,)])
 
 
+def _queue_of_one():
+    queue = tf.queue.FIFOQueue(1, tf.float32)
+    queue.enqueue(1.0)
+    return queue
+
+
 def test_a_handler_after_an_effect_that_cannot_be_undone_is_refused():
     @compiled
-    def step(batches):
+    def step(queue):
         try:
-            return tf.debugging.check_numerics(next(batches), "batch")
+            return tf.debugging.check_numerics(queue.dequeue(), "batch")
         except tf.errors.InvalidArgumentError:
             return 0.0
 
     with pytest.raises(inscope.CompileError) as refusal:
-        step(iter(tf.data.Dataset.from_tensors(1.0)))
+        step(_queue_of_one())
     assert refusal.value.kind == "caught-at-run-time"
 
 
 def test_a_handler_that_only_rewords_the_error_needs_no_undoing():
     @compiled
-    def step(batches):
+    def step(queue):
         try:
-            return tf.debugging.check_numerics(next(batches), "batch")
+            return tf.debugging.check_numerics(queue.dequeue(), "batch")
         except tf.errors.InvalidArgumentError as error:
             if "batch" in str(error):
                 raise ValueError("bad batch") from error
             else:
                 raise
 
-    assert step(iter(tf.data.Dataset.from_tensors(1.0))) == 1
+    assert step(_queue_of_one()) == 1
+
+
+def test_a_step_keeps_no_iterator_alive():
+    step, batches = compiled(lambda batches: next(batches)), iter(tf.data.Dataset.range(3))
+    assert [step(batches), step(batches)] == [0, 1]
+    reference = weakref.ref(batches)
+    del batches
+    gc.collect()
+    assert reference() is None
 
 
 def test_an_op_that_fails_before_a_raise_comes_first():

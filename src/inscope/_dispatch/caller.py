@@ -236,6 +236,10 @@ class Caller:
             if cause is None or "eager execution is enabled" not in str(failure):
                 raise
             raise copy.copy(cause) from failure
+        except StopIteration:
+            if not isinstance(cause, StopIteration):
+                raise
+            raise cause from None  # Code for `tf.function` catches this one too.
         finally:
             thread.falling_back = was_falling_back
 

@@ -26,6 +26,7 @@ from inscope._dispatch.source import SourceCode, indented
 from inscope._state.paths import Paths
 from inscope._tracing.core.trace import Trace
 from inscope._tracing.host import locks
+from inscope._tracing.iteration import batches
 from inscope._tracing.libraries import draws
 from inscope._tracing.reads import access
 from inscope.errors import CompileError, Site
@@ -112,13 +113,14 @@ def running(
     feeds = f"[{', '.join(node.name for node in trace.inputs)}]"
     plan = recovery.plan.of(trace)
     lines = [
+        *_taking(source, batches.plan.of(trace), plan),
         *(f"{n.name} = {source.fill(n.template, n.operands)}" for n in draws.steps.of(trace)),
         "try:",
         f"    out = {plan.running(source, runner.run, runner.function)}({feeds})",
         f"except {source.name_for(tf.errors.OpError)} as error:",
         f"    number, out = {source.call(plan.after, 'error')}",
         "else:",
-        *indented(ending),
+        *indented([*_forgetting(source, batches.plan.of(trace)), *ending]),
         "if number is None: return out",
     ]
     if exits:
@@ -127,6 +129,21 @@ def running(
     for number, exit_lines in enumerate(exits):
         lines += [f"if number == {number}:", *indented(exit_lines)]
     return lines
+
+
+def _taking(source: SourceCode, taking: batches.Plan, plan: recovery.Recovery) -> list[str]:
+    if not taking.iterators:
+        return []
+    return [
+        f"out = {source.call(taking.taker.take, *(node.name for node in taking.iterators))}",
+        f"if type(out) is not list: return {source.call(plan.after_taking, 'out')}",
+        f"[{', '.join(node.name for node in taking.tensors)}] = out",
+    ]
+
+
+def _forgetting(source: SourceCode, taking: batches.Plan) -> list[str]:
+    """An entry must keep no iterator alive, since that holds its pipeline's threads and buffers."""
+    return [source.call(taking.taker.forget)] if taking.iterators else []
 
 
 def checked_entry(source: SourceCode, trace: Trace, body: list[str]) -> Entry:

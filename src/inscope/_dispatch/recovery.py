@@ -25,6 +25,7 @@ from inscope._effects.traits import Trait
 from inscope._tracing.core import assertions, exits, handling
 from inscope._tracing.core.trace import Trace
 from inscope._tracing.host import python_effects
+from inscope._tracing.iteration import batches
 from inscope._tracing.libraries import draws
 from inscope._tracing.regions import reach
 from inscope._values import checks
@@ -85,6 +86,8 @@ class Recovery:
     def put_in_order(self, graph: tf.Graph, is_for_xla: bool) -> None:
         self._takes_next = handling.takes_next.get()
         self._rewinds += [stream.demand.rewind for stream in draws.streams.get().values()]
+        taking = batches.plan.get()
+        self._rewinds += [taking.taker.rewind] if taking.iterators else []
         if is_for_xla:
             self._has_effects = Trait.ACTS in traits.of_graph(graph)
             self._certain.clear()
@@ -96,7 +99,8 @@ class Recovery:
         self._has_effects = Trait.ACTS in order.whole
         self._fails = _where_it_fails(order)
         self._plan_for_handlers(order)
-        if self._has_effects or python_effects.has_any() or draws.steps.get():
+        reach.drop_if_late(order)
+        if self._has_effects or python_effects.has_any() or draws.steps.get() or taking.iterators:
             self._certain.clear()
         is_marked = self._fails is _Fails.EITHER_SIDE
         order.chain(self._mark if is_marked else None)
@@ -150,6 +154,12 @@ class Recovery:
         self._rewind()
         number = self._check_behind(error)
         return None, self._after_check(number) if number else Undone(error, may_retrace)
+
+    def after_taking(self, error: tf.errors.OpError) -> Undone:
+        """For an iterator that has given the entry no element."""
+        self._rewinds[0]()
+        is_end = isinstance(error, tf.errors.OutOfRangeError)
+        return Undone(exceptions.end_of_data(error.message) if is_end else error)
 
     def after_xla_check(self, number: int, outputs: Sequence[Any]) -> Undone:
         """Under XLA, a check tells of its failure only when the graph has run to its end."""

@@ -156,7 +156,7 @@ class Order:
             if Trait.ACTS in self.traits[op]:
                 self._wait(op, last)
                 last = [op]
-            elif last and op.type.startswith(("Assert", "CheckNumerics")):
+            elif last and _only_checks(op, self.traits[op]):
                 kept = [other for other in op.control_inputs if other is not last[0]]
                 effects.wait_only_for(op, kept)
                 self._needs[op] = _needed_by(op)
@@ -241,6 +241,10 @@ class Order:
             op = build()
         effects.must_run(op)
         return op
+
+
+def _only_checks(op: tf.Operation, traits_: Trait) -> bool:
+    return op.type.startswith(("Assert", "CheckNumerics")) or Trait.NEEDS_UNDOING in traits_
 
 
 def _needed_by(op: tf.Operation) -> list[tf.Operation]:

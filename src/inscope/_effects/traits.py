@@ -35,6 +35,8 @@ class Trait(enum.Flag):
     """It is in a `with`, or in a `try` that has a `finally`."""
     MAY_BE_UNUSED = enum.auto()
     """It is not the program's own, and need not run for the sake of failing."""
+    NEEDS_UNDOING = enum.auto()
+    """If it fails the call is traced again, and so must have had no effect for good."""
     MEETS_PEERS = enum.auto()
     """It waits for other ops, so that any order imposed on it may deadlock."""
     USES_XLA = enum.auto()

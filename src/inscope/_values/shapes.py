@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from inscope._compat import graphs, shapes, tensors
@@ -76,6 +77,16 @@ def of(value: Any) -> Shape | tf.TensorShape:
         _read.get()[key] = value, tf.unstack(tf.shape(value), static.rank)
     pairs = zip(static, _read.get()[key][1], strict=True)
     return Shape(Dynamic(size, int) if known is None else known for known, size in pairs)
+
+
+def as_size(value: Any) -> Dynamic | None:
+    """The NumPy integer that `tf.size(x)` or `tf.shape(x)[i]` holds, if only the graph knows it."""
+    if not parts.is_symbolic(value) or value.shape.rank != 0 or _stays_unknown(value):
+        return None
+    op = value.op.inputs[0].op if value.op.type in ("StridedSlice", "Unpack") else value.op
+    if op.type not in ("Size", "Shape") or tf.get_static_value(value) is not None:
+        return None
+    return Dynamic(value, np.dtype(value.dtype.as_numpy_dtype).type)
 
 
 def _ragged_sizes(value: tf.RaggedTensor) -> list[Any]:

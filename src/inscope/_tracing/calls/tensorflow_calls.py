@@ -11,20 +11,21 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import functions
+from inscope._compat import functions, randomness
 from inscope._compat.execution import EagerTensor
-from inscope._context import current, refuse
+from inscope._context import MISSING, current, refuse
 from inscope._state import origins
 from inscope._tracing.calls import tapes
 from inscope._tracing.calls.catalogue import Catalogue, unpatched
 from inscope._tracing.containers import pinning, sequences, stacks
 from inscope._tracing.core import assertions, ops, prelude, refusals
 from inscope._tracing.host import effects, text
+from inscope._tracing.iteration import batches
 from inscope._tracing.libraries import callbacks, crossing, random_ops
 from inscope._tracing.objects import shape_methods
 from inscope._tracing.reads import lifting, tensor_inputs
 from inscope._tracing.regions import bounds, branches
-from inscope._values import choices, parts, tensor_values
+from inscope._values import choices, parts, shapes, tensor_values
 from inscope._values.runs import has_markers
 from inscope._values.standins import Choice
 
@@ -143,8 +144,15 @@ def _flatten(function: Callable[..., Any], /, structure: Any, *args: Any, **kwar
     return sequences.new_list(entries)
 
 
+def _get_next(function: Callable[..., Any], /, iterator: Any) -> Any:
+    element = batches.by_entry(iterator)
+    return crossing.call(function, iterator) if element is MISSING else element
+
+
 def _static_value(function: Callable[..., Any], /, tensor: Any, *args: Any, **kwargs: Any) -> Any:
-    """`tf.get_static_value`, which knows a captured tensor although we feed it."""
+    """`tf.get_static_value`, which knows a size, and a captured tensor although we feed it."""
+    if (size := shapes.as_size(tensor)) is not None:
+        return size
     node = current().node_of(tensor)
     if node is None or node.is_argument or type(node.example) is not EagerTensor:
         return crossing.call(function, tensor, *args, **kwargs)
@@ -202,10 +210,12 @@ TABLE: dict[Callable[..., Any], dict[str, str]] = {
     _on_runs(lambda entries, _: stacks.add_n(entries)): _in("add_n math.accumulate_n"),
     _map_structure: _in("nest.map_structure", "tree.map_structure", tree="map_structure"),
     _flatten: _in("nest.flatten", "tree.flatten", tree="flatten"),
+    _get_next: _in("data.Iterator.get_next"),
     _static_value: _in("get_static_value"),
     _asserting: _in(f"{_ASSERTIONS} debugging.check_numerics debugging.Assert"),
     _converted_when_called: _in("autograph.to_graph"),
     shape_methods.as_tuple: _in("", "ops.shape backend.int_shape"),
+    random_ops.raw_op: _in(" ".join(f"raw_ops.{op}" for op in randomness.STATEFUL_OPS.values())),
     random_ops.set_seed: _in("random.set_seed"),
     random_ops.get_global_generator: _in("random.get_global_generator"),
     random_ops.set_global_generator: _in("random.set_global_generator"),

@@ -14,7 +14,7 @@ from inscope._state import handlers, origins
 from inscope._state.handlers import Handler
 from inscope._tracing.core import handling, ops, prelude, refusals, switch
 from inscope._tracing.host import effects
-from inscope._tracing.iteration import generators, iterables, sources
+from inscope._tracing.iteration import batches, generators, iterables, sources
 from inscope._tracing.libraries import crossing
 from inscope._tracing.reads import access
 from inscope._values import copying
@@ -70,6 +70,8 @@ def advance(iterator: Any, default: Any = MISSING) -> Any:
             return sources.Stream(iterator).step(
                 0, sources.Body(lambda item: item, lambda: default)
             )
+        if (element := batches.by_entry(iterator)) is not MISSING:
+            return element
         if handlers.would_catch(StopIteration):
             refuse("caught-at-run-time", "Only the graph can tell when this iterator ends.")
         return _next_element(iterator)

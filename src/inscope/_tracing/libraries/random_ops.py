@@ -27,7 +27,7 @@ from inscope._compat.patches import Patch
 from inscope._context import MISSING, TraceLocal, current, refuse, thread
 from inscope._state.slots import Item
 from inscope._tracing.containers import pinning
-from inscope._tracing.libraries import draws, eager_draws, first_values
+from inscope._tracing.libraries import crossing, draws, eager_draws, first_values
 from inscope._tracing.reads import access
 from inscope._tracing.regions import loops
 from inscope._values import parts, seeds
@@ -177,6 +177,26 @@ def _seeding(seed: _Seed, is_scrambled: bool) -> dict[str, Any] | None:
     seeding = stream.seeding(place, is_scrambled, salt)
     first_values.note(seeding, stream, place, seed.own)
     return seeding
+
+
+def raw_op(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """An op of `tf.raw_ops`. Given seeds, it is the eager op, whose kernel holds the stream."""
+    pair = {name: pinning.pinned(kwargs.get(name)) for name in ("seed", "seed2")}
+    is_followed = (
+        _is_building() and _can_be_fed() and not (graphs.in_xla() or loops.enclosing.get())
+    )
+    if args or not (is_followed and any(pair.values())):
+        return crossing.call(function, *args, **kwargs)
+
+    def seeded(**arguments: Any) -> Any:
+        return function(**{**arguments, **pair})
+
+    def draw(**given: Any) -> Any:
+        if known := eager_draws.known_before_graph(given, 0):
+            return eager_draws.by_entry(seeded, known, 0)
+        return eager_draws.by_graph(function.__name__, seeded, given, eager_draws.as_int64(0))
+
+    return crossing.call(draw, **{name: kwargs[name] for name in kwargs.keys() - {*pair, "name"}})
 
 
 def set_seed(function: Callable[[Any], None], /, seed: Any) -> None:

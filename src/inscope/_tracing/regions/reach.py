@@ -16,16 +16,17 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import graphs
+from inscope._compat import graphs, rewiring
 from inscope._context import TraceLocal, current
 from inscope._effects import ordering, traits, undo
 from inscope._effects.traits import Trait
-from inscope._tracing.core import sites
+from inscope._tracing.core import retries, sites
 from inscope._tracing.core.registers import Register
 from inscope._tracing.core.trace import Unreachable
 from inscope._values import forms, scalars
 
 _REACHED, _STOPPED = "inscope reached ", "inscope stopped:"
+_RETRACES = Trait.IS_HANDLED | Trait.NEEDS_UNDOING
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +48,7 @@ class _Place:
 _place: TraceLocal[_Place] = TraceLocal(_Place)
 _flags: TraceLocal[dict[_Region, Register]] = TraceLocal(dict)
 """For each region that has set something up, whether it has run."""
+_check: TraceLocal[tf.Operation | None] = TraceLocal(lambda: None)
 
 
 def watched(body: Callable[..., Any], is_raw: bool = False) -> Callable[..., Any]:
@@ -83,7 +85,7 @@ def _add_flag(key: Hashable, result: Any) -> None:
 
 
 def _stop(region: _Region, is_raw: bool) -> Any:
-    ordering.note([tf.raw_ops.Assert(condition=False, data=[_STOPPED])], Trait.IS_HANDLED)
+    ordering.note([tf.raw_ops.Assert(condition=False, data=[_STOPPED])], _RETRACES)
     if not is_raw:
         raise Unreachable
     return tf.nest.map_structure(_zeros_for, region.specs)
@@ -104,12 +106,25 @@ def check() -> Callable[[tf.errors.OpError], bool]:
     """Ends the graph. Gives a function that learns from its failure, if this check is the cause."""
     trace = current()
     flags = {key: flag.get() for key, flag in _flags.get().items() if type(flag.get()) is not bool}
-    if flags and traits.can_be_undone(trace.graph):
+    if flags:
         reached = tf.stack([scalars.exact_tensor(flag, bool) for flag in flags.values()])
         digits = tf.strings.reduce_join(tf.as_string(tf.cast(reached, tf.int32)))
         failure = tf.raw_ops.Assert(condition=tf.reduce_all(reached), data=[_REACHED + digits])
         ordering.note([failure], Trait.IS_HANDLED)
+        _check.set(failure)
     return functools.partial(_learn, trace.memory.unreached, list(flags))
+
+
+def drop_if_late(order: ordering.Order) -> None:
+    """A check or a stop cannot follow an effect for good, so then every arm is set up at once."""
+    if not order.whole & traits.FINAL:
+        return
+    if (failure := _check.get()) in order.late:
+        with graphs.at_top_of(order.graph):
+            rewiring.replace_inputs(failure, {"condition": True})
+    if any(Trait.NEEDS_UNDOING in order.traits[op] for op in order.late):
+        current().memory.unreached.clear()
+        retries.restart()
 
 
 def _learn(unreached: set[Hashable], regions: list[_Region], error: tf.errors.OpError) -> bool:
