@@ -19,7 +19,7 @@ from inscope._tracing.libraries import crossing
 from inscope._tracing.regions.branches import Arm, Fork
 from inscope._tracing.regions.loops import Loop, TestWrites, Trips
 from inscope._values import choices, forms, logits, parts
-from inscope._values.standins import Dynamic
+from inscope._values.standins import Choice, Dynamic
 
 
 def cond(pred: Any, true_fn: Any, false_fn: Any, name: str = "cond") -> Any:
@@ -115,6 +115,17 @@ def _noted(leaf: Any) -> tuple[Any, Any]:
     return note.logits, True if note.is_there is None else Dynamic(note.is_there, bool)
 
 
+class _HasMask(BaseException):
+    """A loop variable has a Keras mask. A trip may drop that, which only our own loops can say."""
+
+
+def _unmasked(values: Any) -> Any:
+    leaves = filter(parts.is_symbolic, tf.nest.flatten(values))
+    if any(tensors.mask_of(leaf) is not None for leaf in leaves):
+        raise _HasMask
+    return values
+
+
 def while_loop(
     cond: Any,
     body: Any,
@@ -127,13 +138,20 @@ def while_loop(
     most = options.get("maximum_iterations")
     notes = _LoopNotes(loop_vars)
     loop = Loop(
-        cond, notes.passing(step), lambda: Trips(most), None, list(loop_vars), None, options
+        cond,
+        notes.passing(lambda *own: _unmasked(step(*own))),
+        lambda: Trips(most),
+        None,
+        list(loop_vars),
+        None,
+        options,
     )
     if shape_invariants is not None:
         loop.own_shapes = list(shape_invariants)
     try:
+        _unmasked(loop.own)
         final = notes.on(loop.run())
-    except TestWrites:
+    except (TestWrites, _HasMask):
         final = _as_python_loop(cond, step, loop_vars, most)
     except (ValueError, TypeError) as error:
         # Eagerly, a loop variable may change its shape or type from one trip to the next.
@@ -179,6 +197,6 @@ def _as_python_loop(cond: Any, step: Any, loop_vars: Any, most: Any) -> list[Any
 def _as_tensor(leaf: Any) -> Any:
     return (
         leaf
-        if tf.is_tensor(leaf) or isinstance(leaf, tf.TensorArray)
+        if tf.is_tensor(leaf) or isinstance(leaf, (tf.TensorArray, Choice))
         else tf.convert_to_tensor(leaf)
     )
