@@ -22,6 +22,7 @@ BOOKKEEPING = frozenset(
 SET_UP = frozenset({"build", "build_wrapper", "_build_from_call_spec", "symbolic_call"})
 """The functions that prepare a layer, which in eager mode too run on no real data."""
 SCRATCH = frozenset({"_losses", "_loss_ids", "_dropout_mask", "_recurrent_dropout_mask"})
+TRACED = frozenset({"_losses"})
 
 _AGGREGATE = "_aggregate_additional_loss"
 _LAYER = ("add_loss",)
@@ -112,5 +113,5 @@ def track_shallowly(owner: Any, container: Any) -> Any:
     return tracked
 
 
-def has_losses(layer: Any) -> bool:
-    return bool(layer._losses or layer._loss_ids)
+def has_losses(layer: Any, entries_of: Callable[[Any], Any]) -> bool:
+    return bool(entries_of(layer._losses) or layer._loss_ids)

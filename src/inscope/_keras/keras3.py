@@ -11,6 +11,7 @@ from inscope._compat.patches import Patch
 from inscope._context import current, thread
 from inscope._keras import crossentropy, losses
 from inscope._state import containers
+from inscope._state.slots import Content
 from inscope._tracing.containers import mappings, sequences
 from inscope._tracing.core import switch
 from inscope._tracing.libraries import crossing, rewriting
@@ -36,6 +37,7 @@ def extension() -> Extension:
         ),
         bookkeeping=keras3.BOOKKEEPING,
         scratch=keras3.SCRATCH,
+        traced=keras3.TRACED,
         fixed=names.fixed_classes,
         ambient=names.ambient,
         scope=names.autocasting,
@@ -65,7 +67,7 @@ def _traced_if_there_are_losses(stock: Callable[..., Any]) -> Any:
     """Most layers have none, which the guard on their settings checks for all of them at once."""
 
     def method(layer: Any) -> Any:
-        if not (switch.is_tracing() and keras3.has_losses(layer)):
+        if not (switch.is_tracing() and keras3.has_losses(layer, lambda held: Content(held).get())):
             return stock(layer)
         found = crossing.export_result(rewriting.rewritten(stock)(layer))
         # Keras goes on to add to the list, which must then not be taken for the one it was lent.

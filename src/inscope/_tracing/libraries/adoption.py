@@ -40,6 +40,8 @@ class Extension:
     """Its classes whose instances do not change once they are made."""
     scratch: frozenset[str] = frozenset()
     """Attributes that the library sets afresh on each call."""
+    traced: frozenset[str] = frozenset()
+    """Attributes whose items it reads and writes only in functions that are traced."""
     ambient: Callable[[], Any] | None = None
     """Gives the thread's settings that results depend on."""
     scope: Callable[[], Scope] | None = None
@@ -110,6 +112,10 @@ class LibraryObjects:
     def is_scratch(self, slot: Slot) -> bool:
         name = access.label_of(slot).rpartition(".")[2]
         return any(name in extension.scratch for extension in self._installed)
+
+    def is_traced(self, slot: Slot) -> bool:
+        name = access.label_of(slot).rpartition(".")[2]
+        return any(name in extension.traced for extension in self._installed)
 
     def is_replica_local(self, owner: Any) -> bool:
         return (

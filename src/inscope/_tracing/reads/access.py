@@ -90,7 +90,7 @@ def prepare_write(slot: Slot) -> None:
     if owner_node(owner) is not None and slot.identity not in write_sites.get():
         write_sites.get()[slot.identity] = label_of(slot), trace.site()
         if trace.veil is not None:
-            trace.veil.cover(slot, sites.is_in_users_code())
+            trace.veil.cover(slot, sites.is_in_users_code() or trace.library.is_traced(slot))
 
 
 def label_of(slot: Slot) -> str:
