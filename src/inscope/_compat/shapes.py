@@ -8,10 +8,11 @@ import types
 import tensorflow as tf
 from tensorflow.python.data.ops import structured_function
 from tensorflow.python.framework import tensor_shape
+from tensorflow.python.ops import gen_array_ops
 
 DIMENSION = (tensor_shape, "as_dimension")
 """Every size of every `TensorShape` passes through it."""
-
+RESHAPE = (gen_array_ops, "reshape")
 
 SHAPE_TAKERS = frozenset({"build", "build_wrapper", "Input", "InputSpec", "InputLayer"})
 """What Keras declares static shapes with. It keeps them as tuples, and not as `TensorShape`."""

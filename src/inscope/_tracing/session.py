@@ -16,7 +16,7 @@ import tensorflow as tf
 from inscope._compat import effects as compat_effects
 from inscope._compat import execution, graphs
 from inscope._compat.patches import Patch
-from inscope._compat.shapes import DIMENSION
+from inscope._compat.shapes import DIMENSION, RESHAPE
 from inscope._context import Abort, current, thread
 from inscope._effects import ordering, undo
 from inscope._tracing import operators
@@ -84,6 +84,7 @@ PATCHES = [
         _while_tracing(functools.partial(conversion.constant, graphs.stock_constant)),
     ),
     Patch(*DIMENSION, shapes.allowing_unknown_sizes),
+    Patch(*RESHAPE, shapes.checking_reshape),
     Patch(*graphs.UNUSED_INPUT, graphs.with_handle_data),
     Patch(graphs.REPLICA_THREAD, "start", _start_replica),
     *random_ops.PATCHES,

@@ -13,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import graphs, shapes, tensors
-from inscope._context import TraceLocal, current
+from inscope._context import TraceLocal, current, speaks_for_program, thread
 from inscope._values import forms, parts
 from inscope._values.runs import ItemRun, has_markers
 from inscope._values.standins import Dynamic, Poison
@@ -124,6 +124,22 @@ def _is_of_region(tensor: tf.Tensor) -> bool:
 def allowing_unknown_sizes(stock: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """A size that only the graph knows is unknown in a static shape, as `set_shape` makes one."""
     return lambda size: stock(None if type(size) is Dynamic and size.kind is int else size)
+
+
+def checking_reshape(stock: Callable[..., Any]) -> Callable[..., Any]:
+    """Grappler drops a reshape that only states an unknown size, and with it eager's error."""
+
+    @speaks_for_program
+    def reshape(tensor: Any, *args: Any, **kwargs: Any) -> Any:
+        result, trace = stock(tensor, *args, **kwargs), thread.trace
+        if trace is None or trace.is_guest or not all(map(parts.is_symbolic, (tensor, result))):
+            return result
+        before, after = tensor.shape, result.shape
+        is_stated = before.rank and after.is_fully_defined() and not before.is_fully_defined()
+        may_be_dropped = is_stated and before.is_compatible_with(after) and not graphs.in_xla()
+        return tf.ensure_shape(result, after) if may_be_dropped else result
+
+    return reshape
 
 
 def may_explain(error: BaseException) -> bool:
