@@ -26,7 +26,8 @@ recovery_site: TraceLocal[Site | None] = TraceLocal(lambda: None)
 @contextlib.contextmanager
 def trying(caught: Callable[[], Any] | None, has_finally: bool, recovers: bool) -> Iterator[None]:
     """Surrounds the block of a `try`. `recovers` is whether a handler may end without raising."""
-    ended = starting(list(parts.leaves_of(caught())) if caught and recovers else [], has_finally)
+    classes = list(parts.leaves_of(caught())) if caught else []
+    ended = starting(classes, has_finally, recovers)
     try:
         with handlers.handling(handlers.Handler(caught, has_finally)):
             yield
@@ -36,9 +37,9 @@ def trying(caught: Callable[[], Any] | None, has_finally: bool, recovers: bool) 
     ended()
 
 
-def starting(classes: Sequence[type], cleans_up: bool) -> Callable[[], None]:
-    """For a block that recovers from `classes`. Gives the function to call at its end."""
-    trait, graph = _trait_for(classes), graphs.default_graph()
+def starting(classes: Sequence[type], cleans_up: bool, recovers: bool = True) -> Callable[[], None]:
+    """For a block that catches `classes`. Gives the function to call at its end."""
+    trait, graph = _trait_for(classes, recovers), graphs.default_graph()
     first, site = graphs.op_count(graph), current().site() if trait is Trait.IS_RECOVERED else None
     trait |= Trait.IS_CLEANED_UP if cleans_up else Trait.NONE
 
@@ -50,10 +51,12 @@ def starting(classes: Sequence[type], cleans_up: bool) -> Callable[[], None]:
     return ended
 
 
-def _trait_for(classes: Sequence[type]) -> Trait:
+def _trait_for(classes: Sequence[type], recovers: bool) -> Trait:
+    """A handler that always raises is worth saving variables for only if it is meant for an op."""
     if any(issubclass(cls, tf.errors.OpError) for cls in classes):
-        return Trait.IS_RECOVERED
-    return Trait.IS_HANDLED if any(issubclass(Exception, cls) for cls in classes) else Trait.NONE
+        return Trait.IS_RECOVERED if recovers else Trait.IS_HANDLED
+    is_broad = any(issubclass(Exception, cls) for cls in classes)
+    return Trait.IS_HANDLED if is_broad and recovers else Trait.NONE
 
 
 def raise_eagerly(error: Exception) -> None:

@@ -66,12 +66,12 @@ def spoil(iterator: Any) -> None:
 def advance(iterator: Any, default: Any = MISSING) -> Any:
     """The built-in `next`."""
     if issubclass(type(iterator), iterables.STREAMS):
+        if (element := batches.by_entry(iterator)) is not MISSING:
+            return element
         if default is not MISSING:
             return sources.Stream(iterator).step(
                 0, sources.Body(lambda item: item, lambda: default)
             )
-        if (element := batches.by_entry(iterator)) is not MISSING:
-            return element
         if handlers.would_catch(StopIteration):
             refuse("caught-at-run-time", "Only the graph can tell when this iterator ends.")
         return _next_element(iterator)
