@@ -20,6 +20,7 @@ from inscope._pieces import datasets, decorator, fallback, modules
 from inscope._pieces.settings import Settings
 from inscope._state import origins
 from inscope._tracing.core.keeping import keep_sources
+from inscope._tracing.libraries import held_draws
 
 _lock = threading.RLock()
 _applied = contextlib.ExitStack()
@@ -87,6 +88,7 @@ def disable() -> None:
     with _lock:
         mode.is_enabled = mode.is_strict = False
         _applied.close()
+        held_draws.drop()
 
 
 def is_enabled() -> bool:

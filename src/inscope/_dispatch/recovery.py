@@ -26,7 +26,7 @@ from inscope._tracing.core import assertions, exits, handling
 from inscope._tracing.core.trace import Trace
 from inscope._tracing.host import python_effects
 from inscope._tracing.iteration import batches
-from inscope._tracing.libraries import draws
+from inscope._tracing.libraries import draws, eager_draws
 from inscope._tracing.regions import reach
 from inscope._values import checks
 from inscope.errors import CompileError
@@ -86,6 +86,7 @@ class Recovery:
     def put_in_order(self, graph: tf.Graph, is_for_xla: bool) -> None:
         self._takes_next = handling.takes_next.get()
         self._rewinds += [stream.demand.rewind for stream in draws.streams.get().values()]
+        self._rewinds += eager_draws.rewinds.get()
         taking = batches.plan.get()
         self._rewinds += [taking.taker.rewind] if taking.iterators else []
         if is_for_xla:

@@ -58,6 +58,9 @@ class Undo:
             for step in [*steps[::-1], *rewinds]:
                 step()
 
+    def add(self, step: Callable[[], object]) -> None:
+        self._steps.append(step)
+
     def save(self, owner: object) -> None:
         """Precedes a change to an object's attributes, or to the containers among them."""
         cls = type(owner)

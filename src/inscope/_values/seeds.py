@@ -111,6 +111,11 @@ def queue(is_spare: bool) -> Queue:
     return found.spare if is_spare else found
 
 
+def origin() -> object:
+    """An object that only `tf.random.set_seed` replaces."""
+    return queue(False)._generator
+
+
 def _install() -> Queue:
     with _lock:
         found, key = randomness.seed_source(), randomness.key_for(randomness.global_seed())

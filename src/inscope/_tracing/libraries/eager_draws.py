@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -10,12 +11,14 @@ import tensorflow as tf
 
 from inscope._compat import execution, graphs, randomness
 from inscope._context import TraceLocal, current
-from inscope._tracing.libraries import draws
+from inscope._tracing.libraries import draws, held_draws
 from inscope._values import parts, scalars
 from inscope._values.standins import HostValue, is_stand_in
 
 _calls_kernels: TraceLocal[bool] = TraceLocal(bool)
 """Whether the graph runs an eager op, ahead of which the entry must not draw."""
+rewinds: TraceLocal[list[Callable[[], None]]] = TraceLocal(list)
+"""Each puts back what the entry has drawn for one op, in this thread's call."""
 
 
 def is_in_turn() -> bool:
@@ -58,14 +61,26 @@ def _outline(stock: Callable[..., Any], given: dict[str, Any]) -> Any:
         return stock(**known, seed=1, seed2=1)
 
 
-def _run_eagerly(stock: Callable[..., Any], arguments: dict[str, Any], own: Any) -> Any:
+def _draw(stock: Callable[..., Any], arguments: dict[str, Any], own: Any) -> held_draws.Draw:
     first, second = randomness.stock_get_seed(int(own))
-    return stock(**arguments, seed=first, seed2=second)
+    return held_draws.draw(stock, **arguments, seed=first, seed2=second)
+
+
+def _drawing(stock: Callable[..., Any], known: dict[str, Any]) -> Callable[[Any], Any]:
+    """What the entry calls with the op's seed."""
+    latest = threading.local()
+
+    def draw(own: Any) -> Any:
+        latest.made = _draw(stock, known, own)
+        return latest.made.result
+
+    rewinds.get().append(lambda: held_draws.put_back(latest.made) if vars(latest) else None)
+    return draw
 
 
 def by_entry(stock: Callable[..., Any], known: dict[str, Any], own: Any) -> Any:
     outline, operand = _outline(stock, known), own.node if type(own) is HostValue else own
-    drawn = draws.step("{0}({1}, {2}, {3})", _run_eagerly, stock, known, operand)
+    drawn = draws.step("{0}({1})", _drawing(stock, known), operand)
     with execution.eagerly():
         blanks = tf.nest.map_structure(
             lambda t: tf.zeros([s or 0 for s in t.shape], t.dtype), outline
@@ -89,7 +104,7 @@ def by_graph(op: str, stock: Callable[..., Any], given: dict[str, Any], own: tf.
         pairs = zip(dtypes.items(), values, strict=True)
         arguments = {name: tf.cast(value, dtype) for (name, dtype), value in pairs}
         second = arguments.pop("own")
-        return tf.nest.flatten(_run_eagerly(stock, {**settings, **arguments}, second))
+        return tf.nest.flatten(_draw(stock, {**settings, **arguments}, second).result)
 
     _calls_kernels.set(True)
     has_gradient, likes = randomness.has_gradient(op), tf.nest.flatten(outline)

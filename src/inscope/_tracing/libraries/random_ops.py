@@ -25,9 +25,10 @@ import tensorflow as tf
 from inscope._compat import execution, graphs, randomness, shapes
 from inscope._compat.patches import Patch
 from inscope._context import MISSING, TraceLocal, current, refuse, thread
+from inscope._effects import undo
 from inscope._state.slots import Item
 from inscope._tracing.containers import pinning
-from inscope._tracing.libraries import crossing, draws, eager_draws, first_values
+from inscope._tracing.libraries import crossing, draws, eager_draws, first_values, held_draws
 from inscope._tracing.reads import access
 from inscope._tracing.regions import loops
 from inscope._values import parts, seeds
@@ -234,6 +235,23 @@ def _hook(replacement: Callable[..., Any]) -> Callable[[Any], Any]:
     return make
 
 
+def _drawing(op: str, stock: Callable[..., Any]) -> Any:
+    """An eager draw that sets something up is put back if that is undone."""
+
+    @functools.wraps(stock)
+    def draw(*args: Any, **kwargs: Any) -> Any:
+        if _is_building():
+            return _draw(op, stock, *args, **kwargs)
+        if not execution.is_eager():
+            return stock(*args, **kwargs)
+        made = held_draws.draw(stock, *args, **kwargs)
+        if thread.trace is not None and undo.log.get().sees_real_writes():
+            undo.log.get().add(functools.partial(held_draws.put_back, made))
+        return made.result
+
+    return draw
+
+
 def _getting_seeds(stock: Callable[..., Any]) -> Any:
     @functools.wraps(stock)
     def get_seed(op_seed: Any) -> Any:
@@ -253,11 +271,11 @@ def _seed_for_set_up() -> int | None:
     return seeds.queue(False).pull(place) if is_known else None
 
 
+held_draws.hooks += [
+    Patch(*place, functools.partial(_drawing, op)) for place, op in randomness.STATEFUL_OPS.items()
+]
 PATCHES = [
     Patch(*randomness.GET_SEED, _getting_seeds),
     Patch(*randomness.GET_DATASET_SEED, _hook(_get_dataset_seed)),
-    *(
-        Patch(*place, _hook(functools.partial(_draw, op)))
-        for place, op in randomness.STATEFUL_OPS.items()
-    ),
+    *held_draws.hooks,
 ]
