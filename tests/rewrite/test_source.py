@@ -181,3 +181,25 @@ def test_syntax_that_is_not_known_is_refused(statement):
     rewriter.supply(function.__code__, Definition(definition, None))
     with pytest.raises(RewriteError, match="does not know"):
         rewriter.rewrite(function)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return self.__hidden + x",
+        'return self.__hidden + x + len("""\nab""") - 3',
+        "return (self.__hidden +\nx\n)",
+        "y = self.__hidden\n# A note.\n\n        return y + x",
+    ],
+)
+def test_a_method_is_found_however_its_lines_are_indented(tmp_path, body):
+    text = f"class Owner:\n    __hidden = 1\n    def f(self, x):\n        {body}\nafter = 0\n"
+    owner = run_file(tmp_path / "method.py", text)["Owner"]
+    assert rewritten(owner.f)(owner(), 2) == 3
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="code does not name its class")
+def test_only_a_functions_own_lines_are_parsed(tmp_path):
+    function = run_file(tmp_path / "edited.py", ORIGINAL)["f"]
+    (tmp_path / "edited.py").write_text(ORIGINAL + "def half_written(\n")
+    assert rewritten(function)(1) == 2

@@ -102,4 +102,4 @@ class Rewriter:
         code, namespace = function.__code__, function.__globals__
         if code in self._supplied:
             return self._supplied[code]
-        return verified_definition(self.sources.versions(code, namespace), code)
+        return verified_definition(self.sources.versions(code, namespace), code, namespace)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 import linecache
 import re
 import sys
@@ -42,6 +43,22 @@ class Source:
         """Those that start on `line`, or if that is None, anywhere."""
         return list(_definitions(self.tree, name, line, None))
 
+    def excerpt(self, code: types.CodeType, last_line: int) -> Definition | None:
+        """A guess at the `def` of `code` from its own lines, which saves parsing a long file."""
+        start, qualified = code.co_firstlineno, getattr(code, "co_qualname", None)
+        if qualified is None or not 0 < start <= last_line <= len(self.lines):
+            return None
+        indent = _indent_of(self.lines[start - 1])
+        rest = itertools.takewhile(lambda line: _is_inside(line, indent), self.lines[last_line:])
+        heading = "\n" * (start - 2) + "if 1:\n" if indent else "\n" * (start - 1)
+        try:
+            tree = ast.parse("".join([heading, *self.lines[start - 1 : last_line], *rest]))
+        except (SyntaxError, ValueError):
+            return None
+        found = next(_definitions(tree, code.co_name, start, None), None)
+        is_def = found is not None and isinstance(found.node, ast.FunctionDef)
+        return Definition(found.node, _innermost_class(qualified)) if found and is_def else None
+
 
 class Sources:
     """Every version of each file that has been seen, since a file may be edited after import."""
@@ -77,6 +94,20 @@ def first_line(node: ast.stmt | ast.expr) -> int:
     """The `co_firstlineno` of a definition, which counts its decorators."""
     decorators: list[ast.expr] = getattr(node, "decorator_list", [])
     return decorators[0].lineno if decorators else node.lineno
+
+
+def _indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip(" \t"))
+
+
+def _is_inside(line: str, indent: int) -> bool:
+    return _indent_of(line) > indent or line.lstrip()[:1] in ("", "#")
+
+
+def _innermost_class(qualified: str) -> str | None:
+    """In a qualified name, `<locals>` follows each function."""
+    pairs = itertools.pairwise(qualified.split("."))
+    return next((pair[0] for pair in reversed(list(pairs)) if "<locals>" not in pair), None)
 
 
 def _lines(code: types.CodeType, namespace: dict[str, Any], refresh: bool) -> list[str]:

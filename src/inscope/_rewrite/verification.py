@@ -24,10 +24,14 @@ _NAMING = {*dis.hasname, *dis.haslocal, *dis.hasfree}
 _KIND_FLAGS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR
 
 
-def verified_definition(versions: Iterable[Source], code: types.CodeType) -> Definition:
+def verified_definition(
+    versions: Iterable[Source], code: types.CodeType, namespace: dict[str, Any]
+) -> Definition:
     """The definition on the code's own line, or else one that an edit has moved elsewhere."""
     name, line, has_text = code.co_name, code.co_firstlineno, False
     for source in versions:
+        if found := _from_own_lines(source, code, namespace):
+            return found
         in_place = source.definitions(name, line)
         has_text |= bool(in_place) or not code.co_filename.startswith("<")
         found = _match(in_place, source, code)
@@ -38,6 +42,19 @@ def verified_definition(versions: Iterable[Source], code: types.CodeType) -> Def
     raise RewriteError(
         f"{code.co_filename} does not hold its source; the file has changed since it was loaded"
     )
+
+
+def _from_own_lines(
+    source: Source, code: types.CodeType, namespace: dict[str, Any]
+) -> Definition | None:
+    codes = list(_nested(code))
+    last_line = max((line or 0 for each in codes for *_, line in each.co_lines()), default=0)
+    if code.co_name == "<lambda>" or (found := source.excerpt(code, last_line)) is None:
+        return None
+    names = {name for each in codes for name in each.co_names}
+    imports = sorted(name for name in names if type(namespace.get(name)) is types.ModuleType)
+    compiled = _compile(found, code, imports)
+    return found if compiled and _is_same(compiled, code, found.node) else None
 
 
 def _match(candidates: list[Definition], source: Source, code: types.CodeType) -> Definition | None:
