@@ -11,7 +11,7 @@ from inscope._compat import graphs, tensors
 from inscope._compat.execution import EagerTensor
 from inscope._context import Node, TraceLocal, current
 from inscope._tracing.core import retries
-from inscope._tracing.reads import boxes, lifting, variable_inputs
+from inscope._tracing.reads import boxes, composites, lifting, variable_inputs
 from inscope._values import scalars
 from inscope._values.forms import common_spec
 from inscope._values.standins import pin
@@ -123,8 +123,9 @@ def _composite(node: Node) -> Any:
     spec = _spec_for(node, actual)
     lifting.guard_type(node)
     label = f"the spec of {node.label}"
-    trace.paths.guard("{0}({1}, {2})", _conforms, node, spec, label=label, on_quantity=True)
-    listed = trace.paths.node("{0}({1})", tensors.components, node, example=examples, label=label)
+    unpack = composites.Unpacker(spec).components
+    listed = trace.paths.node("{0}({1})", unpack, node, example=examples, label=label)
+    trace.paths.guard("{0} is not None", listed, label=label, on_quantity=True)
     leaves = []
     for index, part in enumerate(tensors.component_specs(spec)):
         item = trace.paths.node(
@@ -132,8 +133,3 @@ def _composite(node: Node) -> Any:
         )
         leaves.append(trace.feed(item, part.shape))
     return tensors.from_components(spec, leaves)
-
-
-def _conforms(value: Any, spec: tf.TypeSpec) -> bool:
-    actual = tensors.spec_of(value)
-    return bool(actual == spec or actual.is_subtype_of(spec))
