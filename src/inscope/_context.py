@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import sys
 import threading
 import types
 from collections.abc import Callable, Hashable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
 from inscope.errors import CompileError, Frame, Site
 
@@ -42,10 +43,11 @@ class _PerThread(threading.local):
 
 thread = _PerThread()
 
+current: Callable[[], Trace] = functools.partial(getattr, thread, "trace")
+"""Gives the trace that this thread is recording. Code that may run outside one asks `thread`.
 
-def current() -> Trace:
-    """The trace that this thread is recording. Code that may run outside one asks `thread`."""
-    return thread.trace  # type: ignore[return-value]
+It has no frame, which the frame watcher would have to look at.
+"""
 
 
 class TraceLocal(Generic[T]):
@@ -55,12 +57,16 @@ class TraceLocal(Generic[T]):
         self._make = make
 
     def get(self) -> T:
+        try:
+            return thread.trace.locals[self]  # type: ignore[no-any-return, union-attr]
+        except KeyError:
+            pass
         return self.of(current())
 
     def of(self, trace: Trace) -> T:
         if self not in trace.locals:
             trace.locals[self] = self._make()
-        return cast(T, trace.locals[self])
+        return trace.locals[self]  # type: ignore[no-any-return]
 
     def set(self, value: T) -> None:
         current().locals[self] = value

@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.core.function.polymorphism import function_type
 from tensorflow.python.distribute import mirrored_run
-from tensorflow.python.eager import graph_only_ops, lift_to_graph
+from tensorflow.python.eager import context, graph_only_ops, lift_to_graph
 from tensorflow.python.eager.polymorphic_function import concrete_function, polymorphic_function
 from tensorflow.python.framework import constant_op, errors_impl, func_graph, ops
 from tensorflow.python.ops import (
@@ -35,7 +35,7 @@ stock_while_loop = while_v2.while_loop
 stock_cond = cond_v2.cond_v2
 stock_case = cond_v2.indexed_case
 stock_constant = constant_op._constant_impl
-default_graph = ops.get_default_graph
+default_graph = ops._default_graph_stack.get_default
 GRAPH_ONLY_ERRORS = (
     errors_impl.OperatorNotAllowedInGraphError,
     errors_impl.InaccessibleTensorError,
@@ -136,6 +136,14 @@ def is_within(graph: Any, outer: Any) -> bool:
             return False
         graph = graph.outer_graph
     return True
+
+
+def is_building(outer: Any) -> bool:
+    """Whether ops now go into `outer`, or a graph inside it. Every operator asks, so it is flat."""
+    stack = ops._default_graph_stack.stack
+    if not stack or context._context._thread_local_data.is_eager:
+        return False
+    return stack[-1] is outer or is_within(stack[-1], outer)
 
 
 def sources_of(tensor: Any) -> list[Any]:

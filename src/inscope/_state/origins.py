@@ -69,7 +69,8 @@ def module_origin(module: Any) -> Origin:
         return Origin.USER
     if trusted_modules and any(f"{module}.".startswith(f"{m}.") for m in trusted_modules):
         return Origin.LIBRARY
-    return packaged_origin(module)
+    known = _known.get(module)
+    return known[2] if known and sys.modules.get(known[0]) is known[1] else packaged_origin(module)
 
 
 def packaged_origin(module: str) -> Origin:
@@ -159,7 +160,7 @@ def is_trusted(thing: Any) -> bool:
 
 def packages_of(cls: type) -> set[str]:
     """The libraries that define a class or any of its bases."""
-    modules = [module_of(base) for base in cls.__mro__]
+    modules = set(map(module_of, cls.__mro__))
     return {m.partition(".")[0] for m in modules if module_origin(m) is Origin.LIBRARY}
 
 

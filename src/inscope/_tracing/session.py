@@ -30,6 +30,7 @@ from inscope._tracing.libraries import (
     callbacks,
     crossing,
     frame_watcher,
+    plain_ops,
     random_ops,
     summaries,
 )
@@ -87,6 +88,7 @@ PATCHES = [
     Patch(*RESHAPE, shapes.checking_reshape),
     Patch(*graphs.UNUSED_INPUT, graphs.with_handle_data),
     Patch(graphs.REPLICA_THREAD, "start", _start_replica),
+    *plain_ops.PATCHES,
     *random_ops.PATCHES,
     *summaries.PATCHES,
 ]

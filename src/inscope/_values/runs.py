@@ -235,5 +235,8 @@ def is_marker(entry: Any) -> bool:
     return type(entry) is ItemRun or type(entry) is Prefix
 
 
+_MARKERS = frozenset({id(ItemRun), id(Prefix)})
+
+
 def has_markers(entries: Any) -> bool:
-    return any(type(entry) is ItemRun or type(entry) is Prefix for entry in entries)
+    return not _MARKERS.isdisjoint(map(id, map(type, entries)))

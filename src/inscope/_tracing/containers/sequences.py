@@ -65,6 +65,8 @@ def fitted(container: Any, listed: Sequence[Any]) -> Sequence[Any]:
 
 
 def open_entries(listed: Sequence[Any]) -> list[Any]:
+    if not has_markers(listed := list(listed)):
+        return listed
     nested = (e.source.open(e.kept) if type(e) is Prefix else (e,) for e in listed)
     return [entry for group in nested for entry in group]
 

@@ -17,6 +17,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import NoReturn, Protocol, TypeVar
 
@@ -96,13 +97,15 @@ def with_less_standing_in(attempt: Callable[[], _Attempt], memory: Memory) -> _A
 @contextlib.contextmanager
 def or_else() -> Iterator[list[CompileError]]:
     """Sets a refusal aside, in the list that it gives: the caller has another way to compile."""
-    trace = current()
+    trace, watcher = current(), sys.gettrace()
     set_aside: list[CompileError] = []
     try:
         yield set_aside
     except Abort:
         set_aside += filter(None, [trace.refusal])
         trace.refusal = None
+        if sys.gettrace() is None:
+            sys.settrace(watcher)  # Python drops the frame watcher if that raised the refusal.
 
 
 def refuse_after_all(refusal: CompileError) -> NoReturn:

@@ -15,7 +15,7 @@ from typing import Any
 
 from inscope._context import speaking_for_program
 from inscope._state.origins import Origin, module_origin
-from inscope._tracing.core import switch
+from inscope._tracing.core import switch, unwatched
 from inscope.errors import Site
 
 
@@ -60,7 +60,8 @@ def site_of_error(error: BaseException) -> Site | None:
 def entries_of(error: BaseException) -> Iterator[types.TracebackType]:
     entry = error.__traceback__
     while entry is not None:
-        yield entry
+        if entry.tb_frame.f_code not in unwatched.transparent:
+            yield entry
         entry = entry.tb_next
 
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from inscope._compat import graphs
-from inscope._compat.execution import is_eager
-from inscope._context import current, thread
+from inscope._context import thread
 from inscope._effects import saving_operators, undo
 from inscope._rewrite import Operators, Rewriter
 
@@ -16,19 +15,18 @@ _PLAIN, _SAVING = Operators(), saving_operators.Saving()
 def is_tracing() -> bool:
     """False under `tf.init_scope` too, where code runs once and for real."""
     trace = thread.trace
-    if trace is None or trace.suspended or is_eager():
-        return False
-    return graphs.is_within(graphs.default_graph(), trace.graph)
+    return trace is not None and not trace.suspended and graphs.is_building(trace.graph)
 
 
 class _Switch:
     def __getattribute__(self, name: str) -> Any:
-        if is_tracing():
-            return getattr(current().interpreter, name)
-        if thread.trace is not None and thread.trace.veil is not None:
-            thread.trace.veil.lift()
-        is_saved = thread.trace is not None and undo.log.get().sees_real_writes()
-        return getattr(_SAVING if is_saved else _PLAIN, name)
+        if (trace := thread.trace) is None:
+            return getattr(_PLAIN, name)
+        if not trace.suspended and graphs.is_building(trace.graph):
+            return getattr(trace.interpreter, name)
+        if trace.veil is not None:
+            trace.veil.lift()
+        return getattr(_SAVING if undo.log.get().sees_real_writes() else _PLAIN, name)
 
 
 rewriter = Rewriter(_Switch())

@@ -12,7 +12,7 @@ from inscope._context import MISSING, current, speaks_for_program
 from inscope._rewrite import RewriteError
 from inscope._state import origins
 from inscope._state.origins import Origin
-from inscope._state.slots import ClassAttribute
+from inscope._state.slots import Cell, ClassAttribute
 from inscope._tracing.core import switch
 from inscope._tracing.libraries import rewriting, stubs
 from inscope._tracing.reads import access, lifting
@@ -43,14 +43,17 @@ class Swaps:
             if origins.origin_of(value) is Origin.USER:
                 self._prepare(value)
                 return
-            inner = [vars(value).get("__wrapped__")]
+            cells = (Cell(cell).get() for cell in value.__closure__ or ())
+            inner = [vars(value).get("__wrapped__"), *cells]
         elif issubclass(cls, type):
             bases = [base for base in value.__mro__ if origins.origin_of(base) is Origin.USER]
             inner = [member for base in bases for member in _functions_in(base)]
         elif cls is types.MethodType:
             inner = [value.__func__]
+        elif cls is functools.partial:
+            inner = [value.func, *value.args, *value.keywords.values()]
         else:
-            inner = [value.func] if cls is functools.partial else [cls]
+            inner = [cls]
         for part in inner:
             self.activate(part, even_its_class=False)
 

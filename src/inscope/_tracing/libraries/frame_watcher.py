@@ -53,21 +53,26 @@ def watching() -> Iterator[None]:
     """Watches this thread, in front of any debugger or coverage tool."""
     trace, previous = current(), sys.gettrace()
     log = undo.log.get()
-    kinds: dict[int, _Kind | None] = {}
+    kinds: dict[int, _Kind] = {}
+    ignored: set[int] = set()
 
     def watch(frame: types.FrameType, event: Any, argument: Any) -> Any:
-        theirs = None
-        if previous is not None:
-            theirs = previous(frame, event, argument)
-            if sys.gettrace() is not watch:
-                sys.settrace(watch)
+        return None if id(frame.f_code) in ignored else handle(frame, None)
+
+    def watch_in_front(frame: types.FrameType, event: Any, argument: Any) -> Any:
+        theirs = previous(frame, event, argument)  # type: ignore[misc]
+        if sys.gettrace() is not watch_in_front:
+            sys.settrace(watch_in_front)
+        return theirs if id(frame.f_code) in ignored else handle(frame, theirs)
+
+    def handle(frame: types.FrameType, theirs: Any) -> Any:
         code = frame.f_code
-        kind = kinds.get(id(code), watch)
-        if kind is watch:
+        if (kind := kinds.get(id(code))) is None:
             trace.keep_alive.append(code)
-            kind = kinds[id(code)] = _classify(frame)
-        if kind is None:
-            return theirs
+            if (kind := _classify(frame)) is None:
+                ignored.add(id(code))
+                return theirs
+            kinds[id(code)] = kind
         if log.sees_real_writes():
             log.save_frame(frame)
         if trace.suspended and not (kind is _Kind.IMPORT and log.is_building):
@@ -79,13 +84,22 @@ def watching() -> Iterator[None]:
             return _until_return(frame, theirs, stack.close)
         if kind is _Kind.MAY_DRAW:
             return _until_return(frame, theirs, hidden_state.watching_numpy())
+        if kind is _Kind.STATEFUL and not _may_have_owner(code):
+            ignored.add(id(code))  # It has been met, and a second call would show nothing new.
         return theirs
 
-    sys.settrace(watch)
+    watcher = watch if previous is None else watch_in_front
+    sys.settrace(watcher)
     try:
         yield
+        if sys.gettrace() is not watcher and not trace.must_restart:
+            refuse("eager-only", "Python's trace function was changed, so code ran unseen.")
     finally:
         sys.settrace(previous)
+
+
+def _may_have_owner(code: types.CodeType) -> bool:
+    return code.co_varnames[:1] == ("self",) or code.co_name in (*_SET_UP, "__init__")
 
 
 def _classify(frame: types.FrameType) -> _Kind | None:
@@ -130,23 +144,33 @@ def _package_of(module: object) -> str:
 def _is_part_of_a_library(package: str) -> bool:
     """Whether a library is built on a package, as TensorFlow is on protobuf."""
     libraries = frozenset(filter(sys.modules.get, {"tensorflow", *origins.STATEFUL_PACKAGES}))
-    return package in _imported_by(libraries)
+    found, rest = _search_from(libraries)
+    return package != "__main__" and (package in found or package in rest)
 
 
 @functools.cache
-def _imported_by(libraries: frozenset[str]) -> frozenset[str]:
-    found, pending = set[str](), set(libraries)
+def _search_from(libraries: frozenset[str]) -> tuple[set[str], Iterator[str]]:
+    """The packages found so far, and the rest. A whole search looks into thousands of modules."""
+    found = set(libraries)
+    return found, _imported_by(found)
+
+
+def _imported_by(found: set[str]) -> Iterator[str]:
+    """Adds to `found` each package that those in it lead to, and yields it."""
     by_package = collections.defaultdict(list)
     for name, module in list(sys.modules.items()):
         if type(module) is types.ModuleType:
             by_package[_package_of(name)].append(module)
-    while pending:
-        found |= pending
-        modules = [module for package in pending for module in by_package[package]]
-        held = (v for m in modules for v in list(vars(m).values()) if type(v) is types.ModuleType)
-        names = {str(vars(module).get("__name__")) for module in held}
-        pending = {_package_of(name) for name in names} - found - sys.stdlib_module_names
-    return frozenset(found - {"__main__"})
+    packages, seen = sorted(found), set[int]()
+    for module in (module for package in packages for module in by_package[package]):
+        for held in [v for v in list(vars(module).values()) if type(v) is types.ModuleType]:
+            if id(held) not in seen:
+                seen.add(id(held))
+                package = _package_of(vars(held).get("__name__"))
+                if package not in found and package not in sys.stdlib_module_names:
+                    found.add(package)
+                    packages.append(package)
+                    yield package
 
 
 _GENERATED = ("__init__", "__eq__", "__hash__", "__repr__", "__setattr__")

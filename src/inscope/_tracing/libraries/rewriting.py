@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
-import sys
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from inscope._context import Node, current, refuse
@@ -13,10 +11,11 @@ from inscope._rewrite import RewriteError
 from inscope._state import origins
 from inscope._state.origins import Origin
 from inscope._tracing.containers import mappings
-from inscope._tracing.core import ops, switch
+from inscope._tracing.core import ops, switch, unwatched
 from inscope._tracing.reads import lifting
 
 
+@unwatched.always
 def rewritten(function: Any) -> Callable[..., Any]:
     """A function with the same cells and globals, rewritten code, and defaults that are lifted."""
     try:
@@ -43,27 +42,13 @@ def with_code(function: types.FunctionType, code: types.CodeType) -> types.Funct
     return made
 
 
+@unwatched.always
 def code_for(function: types.FunctionType) -> types.CodeType:
     """The rewritten code of a function, whose own may be swapped out. Raises `RewriteError`."""
     code = original_code(function)
-    with _unwatched():
-        return switch.rewriter.rewrite(
-            function if code is function.__code__ else with_code(function, code)
-        )
-
-
-@contextlib.contextmanager
-def _unwatched() -> Iterator[None]:
-    """The rewriter runs none of the program, and is twice as fast without the frame watcher."""
-    if sys.version_info >= (3, 12):
-        yield  # There a change of the trace function makes Python instrument all code again.
-        return
-    watcher = sys.gettrace()
-    sys.settrace(None)
-    try:
-        yield
-    finally:
-        sys.settrace(watcher)
+    return switch.rewriter.rewrite(
+        function if code is function.__code__ else with_code(function, code)
+    )
 
 
 def original_code(function: types.FunctionType) -> types.CodeType:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
 import types
@@ -15,7 +16,7 @@ from inscope._context import MISSING, PLAIN, TraceLocal, current, refuse
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
 from inscope._state.slots import ClassAttribute, Item, Member, Slot
-from inscope._tracing.core import ops, refusals
+from inscope._tracing.core import ops, refusals, unwatched
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.objects import proxies, value_attributes
 from inscope._tracing.reads import access, lifting
@@ -30,6 +31,7 @@ tracked_stores: TraceLocal[dict[Hashable, Any]] = TraceLocal(dict)
 """The slots whose new value their `tf.Module` must be told of."""
 
 
+@unwatched.always
 def class_attribute(cls: type, name: str, after: type | None = None) -> Any:
     """Looks `name` up along the bases, guarding the misses and the hit in the user's classes."""
     bases = cls.__mro__ if after is None else cls.__mro__[cls.__mro__.index(after) + 1 :]
@@ -64,6 +66,8 @@ def get(owner: Any, name: str, default: Any = MISSING) -> Any:
         return _of_choice(owner, name)
     if (found := ops.kind_of(owner).attribute(owner, name)) is not MISSING:
         return found
+    if issubclass(type(owner), types.ModuleType):
+        _load_if_lazy(owner, name)
     try:
         if _has_own_look_up(owner) and (custom := special(owner, "__getattribute__")):
             return ops.call(custom, name)
@@ -75,6 +79,16 @@ def get(owner: Any, name: str, default: Any = MISSING) -> Any:
         if (fallback := special(owner, "__getattr__")) is None:
             raise
     return ops.call(fallback, name)
+
+
+def _load_if_lazy(module: types.ModuleType, name: str) -> None:
+    """Lets a library's lazy module fill itself, as an import, before a guard says it is empty."""
+    loader = origins.lookup(type(module), "__getattr__")
+    if type(loader) is not types.FunctionType or origins.origin_of(loader) is not Origin.LIBRARY:
+        return
+    if name not in vars(module) and origins.lookup(type(module), name, MISSING) is MISSING:
+        with current().outside(), contextlib.suppress(AttributeError):
+            refusals.as_python(loader, module, name)
 
 
 def _has_own_look_up(owner: Any) -> bool:
@@ -113,10 +127,15 @@ def get_plainly(owner: Any, name: str, default: Any = MISSING) -> Any:
 
     if not has_attributes(owner):
         return from_class()
-    found = access.read(Item(access.attributes_of(owner), name))
+    found = _own_attribute(owner, name)
     if type(found) is Choice and inherited is MISSING and default is not MISSING:
         return branches.present(found, lambda: default, may_fail=False)
     return branches.present(found, from_class)
+
+
+@unwatched.always
+def _own_attribute(owner: Any, name: str) -> Any:
+    return access.read(Item(access.attributes_of(owner), name))
 
 
 def _present(found: Any, cls: type, name: str, default: Any = MISSING) -> Any:

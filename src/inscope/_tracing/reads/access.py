@@ -12,7 +12,7 @@ from inscope._compat import graphs
 from inscope._context import MISSING, Node, TraceLocal, current, refuse
 from inscope._state import containers, origins
 from inscope._state.slots import Cell, Content, Item, Member, Slot
-from inscope._tracing.core import sites
+from inscope._tracing.core import sites, unwatched
 from inscope._tracing.reads import lifting
 from inscope._values import copying
 from inscope.errors import Site
@@ -148,6 +148,7 @@ def storage_of(container: Any) -> Any:
     return storage
 
 
+@unwatched.always
 def read_name(name: Any) -> Any:
     """Reads the cell, global or builtin that a name thunk refers to."""
     slot = slot_of_name(name)

@@ -14,14 +14,16 @@ from inscope._compat import tensors, tracking
 from inscope._compat.execution import to_eager
 from inscope._context import MISSING, PLAIN, Node, current
 from inscope._state import containers, origins
-from inscope._tracing.core import ops
+from inscope._tracing.core import ops, unwatched
 from inscope._tracing.reads import boxes, old_runs, tensor_inputs
 from inscope._values import parts
 from inscope._values.standins import HostValue, pin, same_value
 
 _SCALARS = (int, float, complex, str, bytes)
-_BY_VALUE = (range, frozenset, tf.TensorShape, tf.TypeSpec, np.dtype)
+_BY_VALUE = frozenset(map(id, (range, frozenset, tf.TensorShape, tf.TypeSpec, np.dtype)))
 _MODULE_BASES = {*tf.Module.__mro__}
+_CLOSED = {*PLAIN, type(MISSING), type, types.ModuleType, types.FunctionType, property}
+"""The classes whose instances are lifted without running any code of the program's."""
 _BULK = 32
 """A constant table longer than this is guarded whole."""
 
@@ -48,7 +50,8 @@ def lift_child(node: Node, parent: Node, key: Any) -> Any:
 def lift(node: Node) -> Any:
     if node.lifted is None:
         node.lifted = (node.example,)
-        node.lifted = (_lift(node),)
+        is_closed = type(node.example) in _CLOSED
+        node.lifted = (_lift(node) if is_closed else unwatched.watched(_lift, node),)
     return node.lifted[0]
 
 
@@ -74,7 +77,7 @@ def _lift(node: Node) -> Any:
         return boxes.of_array(node)
     if (lifted := tensor_inputs.lift(node)) is not None:
         return stands_for(lifted, node)
-    if cls in PLAIN or issubclass(cls, _BY_VALUE):
+    if cls in PLAIN or not _BY_VALUE.isdisjoint(map(id, cls.__mro__)):
         pin(node)
         return value
     if cls in (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType):

@@ -225,6 +225,8 @@ def _is_placeholder(value: Any) -> bool:
 
 def present(value: Any, on_missing: Callable[[], Any], may_fail: bool = True) -> Any:
     """What a slot holds, or `on_missing()` where it is empty."""
+    if type(value) is not Choice and type(value) is not Poison and value is not MISSING:
+        return value
     value = choices.narrow(value)
     if type(value) is not Choice:
         _refuse_poison(value)

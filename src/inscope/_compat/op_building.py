@@ -1,0 +1,25 @@
+"""Where TensorFlow adds one op to a graph, which is most of the time that a trace takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.framework import op_def_library, ops
+
+BUILDERS = ((op_def_library, "_apply_op_helper"), (ops, "_create_graph_constant"))
+DTYPE_CHECK = (op_def_library, "_SatisfiesTypeConstraint")
+TENSOR_CLASSES = (ops.SymbolicTensor, ops.EagerTensor)
+
+
+def wording_only_errors(stock: Callable[..., None]) -> Callable[..., None]:
+    """Lets an allowed dtype pass at once. TensorFlow first words the error that it might raise."""
+
+    def check(dtype: Any, attr_def: Any, param_name: str) -> None:
+        number = dtype.as_datatype_enum if type(dtype) is tf.DType else dtype
+        allowed = attr_def.allowed_values.list.type
+        if type(number) is not int or number not in allowed:
+            stock(dtype, attr_def, param_name)
+
+    return check

@@ -1,0 +1,91 @@
+"""The frame watcher is off only where none of the program can run."""
+
+import sys
+import types
+
+import pytest
+import tensorflow as tf
+from support import assert_close, compiled, floats
+
+import inscope
+from inscope._state import origins
+
+
+class Scale:
+    def __init__(self):
+        self.factor = 2.0
+
+    def __tf_tensor__(self, dtype=None, name=None):
+        return tf.constant(self.factor, dtype)
+
+
+def test_an_op_still_sees_state_that_its_argument_reads():
+    scale = Scale()
+    function = compiled(lambda x: tf.raw_ops.AddN(inputs=[x, scale]))
+    for scale.factor in (2.0, 3.0, 4.0):
+        assert_close(function(tf.constant(1.0)), tf.constant(1.0 + scale.factor))
+
+
+def test_a_dtype_that_an_op_does_not_take_is_still_an_error():
+    with pytest.raises((TypeError, tf.errors.InvalidArgumentError), match="allowed values"):
+        compiled(lambda x: tf.raw_ops.Sin(x=x))(tf.constant(1))
+
+
+def test_a_debugger_keeps_its_place():
+    def function(x):
+        return tf.sin(x) + 1
+
+    def debugger(frame, event, argument):
+        seen.add(frame.f_code.co_name)
+
+    seen, before = set(), sys.gettrace()
+    sys.settrace(debugger)
+    try:
+        compiled(function)(floats(1))
+        assert sys.gettrace() is debugger
+    finally:
+        sys.settrace(before)
+    assert "function" in seen
+
+
+def test_a_refusal_that_is_set_aside_leaves_the_watcher_on():
+    state = {"factor": 1.0}
+    exec("def without_source(self, dtype=None, name=None): return convert(factor)", state)
+    state["convert"] = tf.constant
+    scale = type("Hidden", (), {"__tf_tensor__": state["without_source"]})()
+
+    def function(rows):
+        total = 0.0
+        for row in rows:
+            total += tf.add(row, scale)
+        return total
+
+    with pytest.raises(inscope.CompileError) as caught:
+        compiled(function)(floats(1, 2))
+    assert caught.value.kind == "no-source"
+
+
+class Lazy(types.ModuleType):
+    def __getattr__(self, name):
+        vars(self).update(sine=tf.sin)
+        return object.__getattribute__(self, name)
+
+
+def test_a_librarys_lazy_module_costs_no_second_trace(monkeypatch):
+    monkeypatch.setattr(origins, "trusted_callables", {})
+    inscope.trust(Lazy)
+    module = Lazy("lazy")
+    function = compiled(lambda x: module.sine(x))
+    for _ in range(3):
+        assert_close(function(floats(1)), tf.sin(floats(1)))
+    assert inscope.explain(function).functions[0].traces == 1
+
+
+def test_a_trace_that_has_lost_its_watcher_is_refused(monkeypatch):
+    def switch_off():
+        sys.settrace(None)
+
+    monkeypatch.setattr(origins, "trusted_callables", {})
+    inscope.trust(switch_off)
+    with pytest.raises(inscope.CompileError, match="trace function"):
+        compiled(lambda x: switch_off() or x)(floats(1))
