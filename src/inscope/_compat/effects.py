@@ -19,6 +19,8 @@ from tensorflow.python.ops import (
 
 DEFINE_REGION = (control_flow_util_v2, "create_new_tf_function")
 """Called with the finished graph of a loop's body or of an arm, before the runtime gets it."""
+LOWER_REGION = (control_flow_util_v2, "maybe_set_lowering_attr")
+"""Called with each new loop or branch op, to have the runtime replace it by its graphs' ops."""
 VARIABLE_READS = [(gen_resource_variable_ops, "read_variable_op")]
 VARIABLE_WRITES = [
     (gen_resource_variable_ops, name)

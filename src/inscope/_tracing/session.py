@@ -18,7 +18,7 @@ from inscope._compat import execution, graphs
 from inscope._compat.patches import Patch
 from inscope._compat.shapes import DIMENSION, RESHAPE
 from inscope._context import Abort, current, thread
-from inscope._effects import ordering, undo
+from inscope._effects import ordering, sealing, undo
 from inscope._tracing import operators
 from inscope._tracing.containers import conversion
 from inscope._tracing.core import refusals, sites, switch
@@ -76,6 +76,7 @@ PATCHES = [
         *compat_effects.DEFINE_REGION,
         lambda define: ordering.ordering_regions(define, python_effects.has_any),
     ),
+    Patch(*compat_effects.LOWER_REGION, sealing.sealing_branches),
     *undo.PATCHES,
     Patch(*graphs.WHILE_LOOP, _while_tracing(raw_control.while_loop)),
     Patch(*graphs.COND, _while_tracing(raw_control.cond)),
