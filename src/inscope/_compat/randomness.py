@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.data.util import random_seed as data_seed
 from tensorflow.python.eager import context
-from tensorflow.python.framework import ops, random_seed
+from tensorflow.python.framework import config, ops, random_seed
 from tensorflow.python.ops import (
     gen_candidate_sampling_ops,
     gen_image_ops,
@@ -31,6 +31,7 @@ SEED_LIMIT = 2**31 - 1
 """Seeds are taken modulo this."""
 
 global_seed = context.global_seed
+demands_seeds = config.is_op_determinism_enabled
 stock_get_seed = random_seed.get_seed
 
 

@@ -142,6 +142,14 @@ def checking_reshape(stock: Callable[..., Any]) -> Callable[..., Any]:
     return reshape
 
 
+def check_stated(tensor: tf.Tensor, before: tf.TensorShape) -> None:
+    """Follows `set_shape`, which a graph takes on trust, and eager code checks."""
+    is_checked = not (current().is_guest or graphs.in_xla() or shapes.is_in_dataset_function())
+    if is_checked and tensor.shape != before and tensor.dtype.is_numpy_compatible:
+        # The new axis keeps Grappler from taking the stated sizes for the tensor's own.
+        tf.ensure_shape(tensor[None], [1, *tensor.shape])
+
+
 def may_explain(error: BaseException) -> bool:
     """Whether a library may have raised `error` for want of a size, which eagerly it has."""
     trace = current()

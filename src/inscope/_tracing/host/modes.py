@@ -14,12 +14,14 @@ from typing import Any
 import numpy as np
 
 from inscope._context import TraceLocal, current
+from inscope._state import origins
 from inscope._tracing.containers import pinning
 from inscope._tracing.core import refusals
 from inscope._tracing.libraries import crossing
 
 MANAGERS = (np.errstate, warnings.catch_warnings)
 _entered: TraceLocal[list[Any]] = TraceLocal(list)
+_guards_errors: TraceLocal[bool] = TraceLocal(bool)
 
 
 def is_altered() -> bool:
@@ -28,6 +30,14 @@ def is_altered() -> bool:
 
 def filters_warnings() -> bool:
     return any(type(manager) is warnings.catch_warnings for manager in _entered.get())
+
+
+def guard_numpy_errors(function: Callable[..., Any]) -> None:
+    """NumPy's result is built into the graph, and the caller's `errstate` may make it an error."""
+    is_numpys = type(function) is np.ufunc or origins.module_of(function).split(".")[0] == "numpy"
+    if is_numpys and not (is_altered() or _guards_errors.get()):
+        _guards_errors.set(True)
+        current().paths.guard("{0}() == {1}", np.geterr, np.geterr(), label="np.errstate")
 
 
 def make(cls: type, /, *args: Any, **kwargs: Any) -> Any:

@@ -147,6 +147,7 @@ def _with_aliases(result: Any, hosts: list[HostValue]) -> Any:
 def run_now(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Calls a function on this call's own values. It may change the region's own arrays."""
     args, kwargs = pinning.pinned((args, kwargs))
+    modes.guard_numpy_errors(function)
     args = tuple(map(_rewritten, args))
     kwargs = {name: _rewritten(value) for name, value in kwargs.items()}
     try:

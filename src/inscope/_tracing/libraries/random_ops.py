@@ -101,13 +101,22 @@ def _get_seed(op_seed: Any) -> tuple[Any, Any]:
     if current().is_guest or shapes.is_in_dataset_function():
         return _as_in_any_graph(op_seed)
     if op_seed is None and _global_seed() is None:
-        return None, None
+        return _unseeded()
     seed = _Seed(random.Random(f"{next(_serials)} {_known(op_seed)}").getrandbits(31))
     if not _can_be_fed():
         return _built_in(seed)
     seed.own = op_seed
     seed.place = draws.Stream.of(False).advance() if op_seed is None else None
     return randomness.key_for(randomness.global_seed()), seed
+
+
+def _unseeded() -> tuple[None, None]:
+    """Under op determinism such a draw is an error, which only the eager op raises as it should."""
+    is_error = randomness.demands_seeds()
+    current().paths.guard("{0}() is {1}", randomness.demands_seeds, is_error, label="determinism")
+    if is_error:
+        refuse("eager-only", "Op determinism is enabled, and this draw has no seed.")
+    return None, None
 
 
 def _known(op_seed: Any) -> Any:

@@ -77,6 +77,8 @@ def of_tensor(tensor: Any, name: str) -> Any:
         return (
             MISSING if not _has_value(tensor) else types.MethodType(tensor_values.numpy_of, tensor)
         )
+    if name == "set_shape" and parts.is_symbolic(tensor):
+        return types.MethodType(_set_shape, tensor)
     if name not in ("shape", "get_shape", "ndim"):
         return MISSING
     if type(shape := shape_methods.of_tensor(tensor)) is not Shape:
@@ -84,6 +86,12 @@ def of_tensor(tensor: Any, name: str) -> Any:
     if name == "ndim":
         return sequences.length(shape) if hasattr(tensor, name) else MISSING
     return shape if name == "shape" else types.MethodType(_itself, shape)
+
+
+def _set_shape(tensor: tf.Tensor, shape: Any) -> None:
+    before = tensor.shape
+    crossing.call(tensor.set_shape, shape)
+    shapes.check_stated(tensor, before)
 
 
 def _itself(value: Any) -> Any:
