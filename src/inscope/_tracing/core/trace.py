@@ -77,6 +77,7 @@ class Trace:
         """What each module keeps for the length of this trace."""
         self.keep_alive: list[Any] = []
         """Objects that are known by their ids."""
+        self._sites: dict[tuple[int, int], Site] = {}
 
         # What the entry is generated from.
         self.graph: tf.Graph
@@ -110,7 +111,13 @@ class Trace:
     def site(self) -> Site | None:
         """The innermost line of the user's own code that is running."""
         frame = sites.user_frame()
-        return sites.site_of(frame.f_code, frame.f_lineno, frame.f_lasti) if frame else self.origin
+        if frame is None:
+            return self.origin
+        place = id(frame.f_code), frame.f_lasti
+        if place not in self._sites:
+            self.keep_alive.append(frame.f_code)
+            self._sites[place] = sites.site_of(frame.f_code, frame.f_lineno, frame.f_lasti)
+        return self._sites[place]
 
     def site_to_blame(self, site: Site | None = None) -> Site | None:
         """`site`, or where the trace is, as a line that the user wrote and the library's below."""

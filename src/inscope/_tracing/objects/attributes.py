@@ -93,6 +93,8 @@ def _load_if_lazy(module: types.ModuleType, name: str) -> None:
 
 def _has_own_look_up(owner: Any) -> bool:
     method = origins.lookup(type(owner), "__getattribute__")
+    if type(method) in _NATIVE_METHODS:
+        return False
     return origins.origin_of(method) is Origin.USER or not parts.is_atom(owner)
 
 
