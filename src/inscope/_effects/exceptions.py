@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import traceback
+import types
 from typing import Any
 
 import tensorflow as tf
@@ -48,8 +49,14 @@ def is_of_a_kernel(error: BaseException | None) -> bool:
         return False
     # TensorFlow and Keras raise such an error anew, without its frames.
     while error is not None:
-        modules = (f.f_globals.get("__name__") for f, _ in traceback.walk_tb(error.__traceback__))
-        if isinstance(error, tf.errors.InvalidArgumentError) or effects.OP_BUILDER in modules:
+        frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+        if isinstance(error, tf.errors.InvalidArgumentError) or any(map(_builds_an_op, frames)):
             return True
         error = error.__context__
     return False
+
+
+def _builds_an_op(frame: types.FrameType) -> bool:
+    """TensorFlow drops its builder's frame from a traceback, and keeps that of our wrapper."""
+    held = (value for value in frame.f_locals.values() if type(value) is types.FunctionType)
+    return effects.OP_BUILDER in {frame.f_globals.get("__name__"), *(f.__module__ for f in held)}
