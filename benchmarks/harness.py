@@ -27,6 +27,8 @@ class Workload:
     target: float | None = None
     """The most that inscope's time may be, over the baseline's."""
     rounds: int = 30
+    warm_calls: int = 150
+    """Made before the timed ones, so that hot loops have gone to XLA."""
 
 
 @dataclasses.dataclass
@@ -51,13 +53,23 @@ def _seconds(run, repeats=1):
         return (time.perf_counter() - start) / repeats, result
 
 
+def _warmed(run, workload):
+    return _seconds(run, workload.warm_calls)[1]
+
+
+def _check_equal(results):
+    expected = _as_arrays(results[BASELINE])
+    for name, result in results.items():
+        for found, wanted in zip(_as_arrays(result), expected, strict=True):
+            np.testing.assert_allclose(found, wanted, rtol=2e-3, atol=1e-4, err_msg=name)
+
+
 def measure(workload: Workload) -> dict[str, Timing]:
     runs = {name: build() for name, build in workload.contenders.items()}
     first = {name: _seconds(run) for name, run in runs.items()}
-    expected = _as_arrays(first[BASELINE][1])
-    for name, (_, result) in first.items():
-        for found, wanted in zip(_as_arrays(result), expected, strict=True):
-            np.testing.assert_allclose(found, wanted, rtol=2e-3, atol=1e-4, err_msg=name)
+    _check_equal({name: result for name, (_, result) in first.items()})
+    # All make as many calls, since a training step changes what the next one gives.
+    _check_equal({name: _warmed(runs[name], workload) for name in (BASELINE, "inscope")})
     warm = {name: min(_seconds(run)[0] for _ in range(3)) for name, run in runs.items()}
     times = {name: [] for name in runs}
     gc.collect()
@@ -75,10 +87,10 @@ def _timing(first, times, baseline):
     return Timing(first, median, (high - low) / median, ratio)
 
 
-def peak_bytes(build) -> int:
+def peak_bytes(build, warm_calls) -> int:
     """The most memory that tensors take during a warm call. Needs TensorFlow's BFC allocator."""
     run = build()
-    _seconds(run, 3)
+    _seconds(run, warm_calls)
     gc.collect()
     tf.config.experimental.reset_memory_stats("CPU:0")
     before = tf.config.experimental.get_memory_info("CPU:0")["current"]

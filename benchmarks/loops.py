@@ -1,7 +1,9 @@
 """Loops that collect into lists, against the same loops written with TensorArrays."""
 
 import functools
+import math
 
+import scans
 import tensorflow as tf
 from harness import BASELINE, Workload
 
@@ -62,15 +64,61 @@ def reads_last_by_hand(kernels, inputs):
     return tf.reduce_mean(outs.stack() ** 2)
 
 
-def with_gradient(loss_of, compile_, steps, layers=LAYERS):
-    kernels = [tf.Variable(_random([2 * WIDTH, WIDTH], seed, 0.1)) for seed in range(layers)]
+def _gate(kernel, x, state):
+    update, candidate = tf.split(tf.concat([x, state], 1) @ kernel, 2, 1)
+    update = tf.sigmoid(update)
+    return update * state + (1 - update) * tf.tanh(candidate)
+
+
+def gated(kernels, inputs):
+    state, outs = tf.zeros(inputs.shape[1:]), []
+    for x in inputs:
+        state = _gate(kernels[0], x, state)
+        outs.append(state)
+    return tf.reduce_mean(tf.stack(outs) ** 2)
+
+
+def _convolve(kernel, x, state):
+    return tf.tanh(tf.nn.conv2d(tf.concat([x, state], 3), kernel, 1, "SAME"))
+
+
+def convolutional(kernels, inputs):
+    state, outs = tf.zeros(inputs.shape[1:]), []
+    for x in inputs:
+        state = _convolve(kernels[0], x, state)
+        outs.append(state)
+    return tf.reduce_mean(tf.stack(outs) ** 2)
+
+
+def cell_by_hand(cell, kernels, inputs):
+    steps, state = tf.shape(inputs)[0], tf.zeros(inputs.shape[1:])
+    rows = tf.TensorArray(tf.float32, steps, element_shape=state.shape).unstack(inputs)
+    outs = tf.TensorArray(tf.float32, steps, element_shape=state.shape)
+    for t in tf.range(steps):
+        state = cell(kernels[0], rows.read(t), state)
+        outs = outs.write(t, state)
+    return tf.reduce_mean(outs.stack() ** 2)
+
+
+def _arrays(steps, layers=LAYERS, row=(BATCH, WIDTH), kernel=(2 * WIDTH, WIDTH)):
+    scale = 0.8 / math.sqrt(math.prod(kernel[:-1]))
+    return [_random(kernel, seed, scale) for seed in range(layers)], _random([steps, *row], 9)
+
+
+def under_jax(loss_of, steps, **shapes):
+    return scans.with_gradient(loss_of, *_arrays(steps, **shapes))
+
+
+def with_gradient(loss_of, compile_, steps, **shapes):
+    kernels, inputs = _arrays(steps, **shapes)
+    kernels = list(map(tf.Variable, kernels))
 
     def step(inputs):
         with tf.GradientTape() as tape:
             loss = loss_of(kernels, inputs)
         return loss, tape.gradient(loss, kernels)
 
-    return functools.partial(compile_(step), _random([steps, BATCH, WIDTH], 9))
+    return functools.partial(compile_(step), inputs)
 
 
 def _attend(kernel, keys, x):
@@ -108,26 +156,50 @@ def _eagerly(function):
     return function
 
 
-def _contenders(natural, by_hand, steps, layers=LAYERS, **options):
-    build = functools.partial(with_gradient, steps=steps, layers=layers)
+def _contenders(natural, by_hand, steps, jit_compile=None, **shapes):
+    build = functools.partial(with_gradient, steps=steps, **shapes)
     return {
-        BASELINE: lambda: build(by_hand, tf.function(**options)),
-        "inscope": lambda: build(natural, inscope.function(strict=True, **options)),
+        BASELINE: lambda: build(by_hand, tf.function(jit_compile=jit_compile)),
+        "inscope": lambda: build(natural, inscope.function(strict=True, jit_compile=jit_compile)),
     }
+
+
+def _at_many_lengths(build):
+    """One call for each of six lengths."""
+    step = build()
+    batches = [step.args[0][:length] for length in (97, 130, 164, 201, 255, 300)]
+    return lambda: list(map(step.func, batches))
+
+
+def _cells():
+    by_hand = functools.partial(cell_by_hand, _gate)
+    shapes = {"layers": 1, "kernel": (2 * WIDTH, 2 * WIDTH)}
+    narrow = _contenders(gated, by_hand, 300, **shapes)
+    with_jax = {**narrow, "JAX": lambda: under_jax(scans.gated, 300, **shapes)}
+    yield Workload("gated cell, 300 steps", with_jax)
+    varying = {name: functools.partial(_at_many_lengths, build) for name, build in narrow.items()}
+    yield Workload("gated cell, six lengths", varying, rounds=10)
+    wide = _contenders(gated, by_hand, 100, layers=1, row=(BATCH, 512), kernel=(1024, 1024))
+    yield Workload("gated cell of 512 units, 100 steps", wide, rounds=10)
+    by_hand = functools.partial(cell_by_hand, _convolve)
+    images = _contenders(
+        convolutional, by_hand, 20, layers=1, row=(4, 32, 32, 16), kernel=(3, 3, 32, 16)
+    )
+    yield Workload("convolutional cell, 20 steps", images, rounds=10)
 
 
 def workloads():
     short = _contenders(layered, layered_by_hand, 200)
+    short["inscope, jit_compile=False"] = _contenders(layered, None, 200, False)["inscope"]
+    short["JAX"] = lambda: under_jax(scans.layered, 200)
     short["eager"] = lambda: with_gradient(layered, _eagerly, 200)
-    short["unrolled"] = lambda: with_gradient(
-        functools.partial(layered, over=range), tf.function, 200
-    )
-    yield Workload("layered loop, 200 steps", short, 0.85)
+    yield Workload("layered loop, 200 steps", short, 0.35)
     yield Workload(
-        "layered loop, 2,000 steps", _contenders(layered, layered_by_hand, 2000), 0.60, 10
+        "layered loop, 2,000 steps", _contenders(layered, layered_by_hand, 2000), 0.20, 10
     )
     under_xla = _contenders(layered, layered_by_hand, 200, jit_compile=True)
-    yield Workload("layered loop under XLA", under_xla, 1.05)
+    yield Workload("layered loop under XLA", under_xla, 0.50)
+    yield from _cells()
     for steps in (400, 4000):
         contenders = _contenders(reads_last, reads_last_by_hand, steps, layers=1)
         yield Workload(f"loop that reads outs[-1], {steps:,} steps", contenders, rounds=10)

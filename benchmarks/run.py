@@ -37,7 +37,10 @@ def _peaks(only):
 def _print_peaks(only):
     compared = (harness.BASELINE, "inscope")
     found = {
-        workload.name: {name: harness.peak_bytes(workload.contenders[name]) for name in compared}
+        workload.name: {
+            name: harness.peak_bytes(workload.contenders[name], workload.warm_calls)
+            for name in compared
+        }
         for workload in _workloads(only)
         if "200-layer" not in workload.name
     }

@@ -72,6 +72,8 @@ class FunctionReport:
     """What the newest trace checks before each call."""
     fallbacks: list[Finding] = dataclasses.field(default_factory=list)
     wrong_under_tf_function: list[Finding] = dataclasses.field(default_factory=list)
+    loops: list[Finding] = dataclasses.field(default_factory=list)
+    """Whether each runs under XLA, or why not."""
     piece_traces: int = 0
     share_in_graphs: float | None = None
     """Of the ops of the calls that ran in pieces. None if no call did."""
@@ -92,6 +94,7 @@ class FunctionReport:
             "traced for": [cause if n == 1 else f"{cause} ({n} times)" for cause, n in counted],
             "state carried": self.carried,
             "guarded": self.guarded,
+            "loops": list(map(str, self.loops)),
             "refused": list(map(str, self.fallbacks)),
             "plain tf.function would get wrong": list(map(str, self.wrong_under_tf_function)),
         }
@@ -170,6 +173,7 @@ def _of_record(record: records.Record) -> FunctionReport:
         guarded=list(record.guarded),
         fallbacks=[_finding(e.site, e.reason, e.kind, e.remedy) for e in record.refusals.values()],
         wrong_under_tf_function=[_finding(site, reason) for site, reason in record.pitfalls],
+        loops=[_finding(site, fate) for site, fate in record.loops.items()],
     )
 
 

@@ -38,4 +38,4 @@ def test_a_call_that_makes_a_variable(monkeypatch, body, skips):
     monkeypatch.setattr(single_run, "runner_for", runner_for)
     for _ in range(3):
         assert_close(twin(tf.constant(1.0)), tf.constant(8.0))
-    assert [type(runner) is unoptimised.Runner for runner in runners] == [skips]
+    assert [type(runner.direct.__self__) is unoptimised.Direct for runner in runners] == [skips]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import linecache
+import re
 import sys
 import traceback
 import types
@@ -21,6 +22,7 @@ MOST_LINES = 1500
 LARGEST_NUMBER = 1000
 # Any other exception from the plain run means that the program itself is faulty.
 _PLANNED = (ValueError, AssertionError, IndexError, KeyError, ZeroDivisionError)
+_MISORDERS_STORES = [(3, 11, patch) for patch in range(4)]
 _serial = itertools.count()
 
 
@@ -39,6 +41,8 @@ class _Stop(BaseException):
 
 
 def judge(source: str) -> Verdict:
+    if sys.version_info[:3] in _MISORDERS_STORES and re.search(r"\b(\w+), \1 = ", source):
+        return Verdict("discarded", "this Python gives `a, a = x, y` the wrong value")
     try:
         expected = _run_plain(source)
         _run_compiled(source, expected, _strict)

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from tensorflow.core.framework import function_pb2
+from tensorflow.core.framework import function_pb2, op_def_pb2
 from tensorflow.python.eager import context
 from tensorflow.python.framework import op_def_registry
 
@@ -78,3 +78,59 @@ def define(
     signature.output_arg.extend(output for output, _ in results)
     signature.control_output.extend(effects)
     return definition
+
+
+def output_of(node: Any, reference: str) -> tuple[int, int]:
+    """The position and the type of one of a node's outputs, given as `node:output:index`."""
+    _, wanted, index = reference.split(":")
+    start = 0
+    for output in op_def_registry.get(node.op).output_arg:
+        if output.type_list_attr:
+            types = list(node.attr[output.type_list_attr].list.type)
+        else:
+            count = node.attr[output.number_attr].i if output.number_attr else 1
+            types = [output.type or node.attr[output.type_attr].type] * count
+        if output.name == wanted:
+            return start + int(index), types[int(index)]
+        start += len(types)
+    raise KeyError(reference)
+
+
+def attribute(node: Any, name: str) -> Any:
+    """A definition may leave out an attribute that has its default value."""
+    if name in node.attr:
+        return node.attr[name]
+    return next(
+        each for each in op_def_registry.get(node.op).attr if each.name == name
+    ).default_value
+
+
+def declared(name: str, dtype: int) -> Any:
+    """The declaration of an argument or a result."""
+    return op_def_pb2.OpDef.ArgDef(name=name, type=dtype)
+
+
+def new_argument(name: str, dtype: int) -> Argument:
+    return Argument(name, declared(name, dtype), function_pb2.FunctionDef.ArgAttrs())
+
+
+def is_colocated(name: str) -> bool:
+    """Whether an op of a function, or of one within it, is placed by where another op is."""
+    nodes = context.get_function_def(name).node_def
+    inner = (each for node in nodes for each in functions_of(node))
+    return any("_class" in node.attr for node in nodes) or any(map(is_colocated, inner))
+
+
+def functions_of(node: Any) -> list[str]:
+    """The functions that a node runs. A branch gives its arms by the names of their attributes."""
+    values = [value for name, value in sorted(node.attr.items()) if not name.startswith("_")]
+    return [each.name for value in values for each in (value.func, *value.list.func) if each.name]
+
+
+def is_plain_call(node: Any) -> bool:
+    """Whether nothing asks the runtime to treat the function that it calls in a special way."""
+    if node.op not in ("PartitionedCall", "StatefulPartitionedCall") or node.device:
+        return False
+    own = context.get_function_def(node.attr["f"].func.name).attr
+    is_special = any(name in own or name in node.attr for name in ("_XlaMustCompile", "_noinline"))
+    return not is_special and not attribute(node, "executor_type").s

@@ -16,6 +16,7 @@ from tensorflow.python.eager.polymorphic_function import atomic_function
 from tensorflow.python.framework import constant_op, errors_impl, ops
 
 EagerTensor: Any = ops.EagerTensor
+Run = Callable[[list[Any]], Sequence[Any]]
 
 SHAPE_OF = "{0}._shape_tuple()"
 DTYPE_OF = "{0}._datatype_enum()"
@@ -62,23 +63,97 @@ def strategy_scope() -> tuple[Any, ...] | None:
     return id(mode.strategy), mode.replica_context is None, context.context().device_name
 
 
+def requested_device() -> str:
+    """What the innermost `tf.device` asks for. Empty if there is none."""
+    return context.context().device_name  # type: ignore[no-any-return]
+
+
+class Direct:
+    """Runs a function that the runtime has registered. No tape sees it."""
+
+    def __init__(self, name: str, given: list[int], made: list[int], executor: str) -> None:
+        """`given` and `made` are the types of its inputs and of its results."""
+        self._context = context.context()
+        self._name = self._op = name
+        self._types, self._count, self.executor = (given, made), len(made), executor
+        self._owner: Any = None
+        """It keeps the function registered."""
+        self._options: Any = None
+        self._attributes: tuple[Any, ...] = ()
+
+    @classmethod
+    def of(cls, function: Any, executor: str = "") -> Direct:
+        ends = function.inputs, function.outputs
+        given, made = ([tensor.dtype.as_datatype_enum for tensor in end] for end in ends)
+        direct = cls(function.name.decode(), given, made, executor)
+        direct._owner = function
+        return direct
+
+    @classmethod
+    def defined(cls, definitions: Sequence[Any], executor: str = "") -> Direct:
+        """Runs the last of `definitions`, which stay registered as long as it lives."""
+        signature = definitions[-1].signature
+        given, made = (
+            [each.type for each in end] for end in (signature.input_arg, signature.output_arg)
+        )
+        direct = cls(signature.name, given, made, executor)
+        for definition in definitions:
+            direct._context.add_function_def(definition)
+            name = definition.signature.name
+            weakref.finalize(direct, direct._context.remove_function, name).atexit = False
+        return direct
+
+    def run(self, inputs: list[Any]) -> Sequence[Any]:
+        eager = self._context
+        local = eager._thread_local_data
+        if local.function_call_options is not self._options or self._options is None:
+            self._read_options()
+        handle, device = eager._context_handle, local.device_name
+        try:
+            return _execute(handle, device, self._op, inputs, self._attributes, self._count)  # type: ignore[no-any-return]
+        except core._NotOkStatusException as status:
+            error = core._status_to_exception(status)
+        except errors_impl.OpError as failure:
+            error = failure.with_traceback(None)
+        if self.executor:
+            error._message += _HOW_TO_LOCATE  # Only the default executor says which op failed.
+        raise error
+
+    def _read_options(self) -> None:
+        options = self._context.function_call_options
+        attributes = options.as_attrs()
+        executor, config = attributes["executor_type"], attributes["config_proto"]
+        if self.executor == INLINE and not executor:
+            self._op, self._attributes = _CALL_OP, self._call_op_attributes()
+        else:
+            self._op, self._attributes = self._name, self._function_attributes(executor, config)
+        self._options = options
+
+    def _function_attributes(self, executor: str, config: bytes) -> tuple[Any, ...]:
+        if self.executor and not executor:
+            # Naming it in the configuration too keeps loops from being lowered for the default one.
+            parsed = config_pb2.ConfigProto.FromString(config)
+            parsed.experimental.executor_type = executor = self.executor
+            config = parsed.SerializeToString(deterministic=True)
+        return "executor_type", executor, "config_proto", config
+
+    def _call_op_attributes(self) -> tuple[Any, ...]:
+        given, made = self._types
+        return "Tin", given, "Tout", made, "f", self._name
+
+
 class Runner:
     """Calls a concrete function with a flat list of eager tensors."""
 
-    def __init__(self, function: Any, executor: str = "") -> None:
+    def __init__(
+        self, function: Any, direct: Run | None = None, translate: Callable[[str], str] = str
+    ) -> None:
+        """`direct` is given the feeds and the captures. `translate` is for its error messages."""
         self.function = function
-        self.under_tape: Callable[[list[Any]], Sequence[Any]] = self.run_as_stock
+        self.under_tape: Run = self.run_as_stock
         """Runs the function while a tape is on, or is paused for a custom gradient."""
+        self.direct, self._translate = direct or Direct.of(function).run, translate
         self._context = context.context()
-        self._name = self._op = function.name.decode()
-        self._types = [
-            [t.dtype.as_datatype_enum for t in ts] for ts in (function.inputs, function.outputs)
-        ]
-        self._count = len(function.outputs)
-        self._executor = executor
-        self._translate: Callable[[str], str] = str
-        self._options: Any = None
-        self._attributes: tuple[Any, ...] = ()
         # A captured closure, such as `capture_call_time_value` makes, is called on each run.
         self._is_direct = not any(map(callable, function._captured_inputs))
         self._captures = function.captured_inputs if self._is_direct else []
@@ -89,40 +164,22 @@ class Runner:
     def captures(self) -> list[Any]:
         return self._captures if self._is_direct else self.function.captured_inputs
 
-    def substitute(self, definitions: Sequence[Any], translate: Callable[[str], str]) -> None:
-        """Direct calls run the last of `definitions`. `translate` is for its error messages."""
-        for definition in definitions:
-            self._context.add_function_def(definition)
-            name = definition.signature.name
-            weakref.finalize(self, self._context.remove_function, name).atexit = False
-        self._name, self._translate = name, translate
-
     def run(self, feeds: list[Any]) -> Sequence[Any]:
         if not no_tape() or _are_tapes_paused():
             return self.under_tape(feeds)
         return self._run_as_atomic(feeds) if self._returns_handles else self.run_unrecorded(feeds)
 
     def run_unrecorded(self, feeds: list[Any]) -> Sequence[Any]:
-        eager = self._context
-        local = eager._thread_local_data
-        if local.op_callbacks or cancellation.context() is not None or not self._is_direct:
+        is_observed = self._context._thread_local_data.op_callbacks
+        if is_observed or cancellation.context() is not None or not self._is_direct:
             return self._run_as_atomic(feeds)
-        if local.function_call_options is not self._options or self._options is None:
-            self._read_options()
         try:
-            return _execute(  # type: ignore[no-any-return]
-                eager._context_handle,
-                local.device_name,
-                self._op,
-                feeds + self._captures,
-                self._attributes,
-                self._count,
-            )
-        except core._NotOkStatusException as status:
-            error = core._status_to_exception(status)
+            return self.direct(feeds + self._captures)
         except errors_impl.OpError as failure:
             error = failure.with_traceback(None)
-        self._raise(error)
+        error._message = self._translate(error.message)
+        with atomic_function.InterpolateRuntimeError(self.function._inference_function):
+            raise error
 
     def forbid_gradients(self, outputs: Sequence[Any], feeds: list[Any], error: Exception) -> None:
         """Tapes did not see where `outputs` come from, and would take them for constants."""
@@ -134,41 +191,12 @@ class Runner:
             inputs = feeds + self.function.captured_inputs
             record.record_operation("InscopeExit", real, inputs, backward)
 
-    def _raise(self, error: Any) -> NoReturn:
-        error._message = self._translate(error.message)
-        if self._executor:
-            error._message += _HOW_TO_LOCATE  # Only the default executor says which op failed.
-        with atomic_function.InterpolateRuntimeError(self.function._inference_function):
-            raise error
-
     def _run_as_atomic(self, feeds: list[Any]) -> Sequence[Any]:
         """TensorFlow's usual way, which no tape sees."""
         return self.function._inference_function.call_flat(*feeds, *self.captures()) or ()
 
     def run_as_stock(self, feeds: list[Any]) -> Sequence[Any]:
         return self.function._call_flat(feeds, self.function.captured_inputs) or ()
-
-    def _read_options(self) -> None:
-        options = self._context.function_call_options
-        attributes = options.as_attrs()
-        executor, config = attributes["executor_type"], attributes["config_proto"]
-        if self._executor == INLINE and not executor:
-            self._op, self._attributes = _CALL_OP, self._call_op_attributes()
-        else:
-            self._op, self._attributes = self._name, self._function_attributes(executor, config)
-        self._options = options
-
-    def _function_attributes(self, executor: str, config: bytes) -> tuple[Any, ...]:
-        if self._executor and not executor:
-            # Naming it in the configuration too keeps loops from being lowered for the default one.
-            parsed = config_pb2.ConfigProto.FromString(config)
-            parsed.experimental.executor_type = executor = self._executor
-            config = parsed.SerializeToString(deterministic=True)
-        return "executor_type", executor, "config_proto", config
-
-    def _call_op_attributes(self) -> tuple[Any, ...]:
-        given, made = self._types
-        return "Tin", given, "Tout", made, "f", self._name
 
 
 @contextlib.contextmanager

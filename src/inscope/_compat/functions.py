@@ -37,6 +37,7 @@ class Options(NamedTuple):
     jit_compile: bool
     reduce_retracing: bool
     attributes: dict[str, Any]
+    forbids_xla: bool
 
     @property
     def is_ordinary(self) -> bool:
@@ -58,6 +59,7 @@ def options_of(function: Any) -> Options:
         bool(function._jit_compile),
         function._reduce_retracing,
         attributes,
+        function._jit_compile is False,
     )
 
 

@@ -41,6 +41,11 @@ def dtype_and_shape(tensor: Any) -> tuple[int, tuple[int, ...]]:
     return tensor._datatype_enum(), tensor._shape_tuple()
 
 
+def number_in(tensor: Any) -> int:
+    """That of an eager tensor, in the quickest way."""
+    return int(tensor._numpy_internal())
+
+
 def spec_of(value: Any) -> Any:
     return tf.TensorArraySpec.from_value(value) if is_array(value) else value._type_spec
 

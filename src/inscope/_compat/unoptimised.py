@@ -9,7 +9,7 @@ from tensorflow.core.protobuf import config_pb2
 from inscope._compat import execution
 
 
-class Runner(execution.Runner):
+class Direct(execution.Direct):
     def _function_attributes(self, executor: str, config: bytes) -> tuple[Any, ...]:
         parsed = config_pb2.ConfigProto.FromString(config)
         parsed.graph_options.rewrite_options.disable_meta_optimizer = True

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from inscope._compat import functions, graphs
 from inscope._context import Abort, Node, refuse
-from inscope._dispatch import entry, executors, final_guards, recovery, single_run
+from inscope._dispatch import entry, executors, final_guards, records, recovery, single_run
 from inscope._dispatch.source import SourceCode
 from inscope._dispatch.write_back import WriteBack
 from inscope._effects import undo
@@ -131,8 +131,10 @@ class _Attempt:
         if is_too_early:
             return _left_to_python(trace)
         function = graphs.make_function(graph, list(trace.inputs.values()), options.attributes)
+        options = options._replace(forbids_xla=options.forbids_xla or nested.forbids_xla.of(trace))
+        note = records.record_for(self.request.name, self.request.site).note_loop
         is_reusable = trace.is_cacheable and self.error is None
-        runner = (executors if is_reusable else single_run).runner_for(function, options)
+        runner = (executors if is_reusable else single_run).runner_for(function, options, note)
         body = entry.running(source, trace, runner, self.ending, self.exits)
         cached = entry.checked_entry(source, trace, body) if is_reusable else None
         once = functools.partial(entry.single_use, source, trace, body)

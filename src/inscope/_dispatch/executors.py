@@ -12,49 +12,122 @@ import functools
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from inscope import _tuning
-from inscope._compat import execution, graphs, regions
+from inscope import _tuning, _xla
+from inscope._compat import definitions, execution, graphs, regions
 from inscope._dispatch import differentiable
+from inscope._effects import traits
+from inscope._tracing.core import sites
+from inscope.errors import Site
+
+Note = Callable[[Site | None, str], None]
 
 MOST_ELEMENTS = 8_000
 """Above this mean size of an op's output, running ops side by side is worth its cost."""
 MOST_OPS = 1_000
 """And so it is with more ops than this, unless most of the work is in loops."""
 MOST_INLINE_OPS = 32
-MOST_INLINE_GRAPHS = 256
-"""TensorFlow never frees an eager op's kernel, which takes about 50 kB for each such graph."""
+INLINE_AT_ONCE = 256
+CALLS_BEFORE_INLINE = 16
+"""For later graphs. TensorFlow never frees an eager op's kernel, which takes about 50 kB."""
 _inline_graphs = itertools.count()
 _MOST_REREADS = 8
 _GUESSED_SIZE = 32
 _GUESSED_TRIPS = 50
 _LOOPS = ("While", "StatelessWhile")
+_CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _NEEDS_DEFAULT_EXECUTOR = re.compile(
     r"(Ref)?(Switch|Merge|Enter|Exit|NextIteration)|LoopCond|ControlTrigger|Collective.*"
 )
-_NEVER_BLOCKS = re.compile(
-    r".*Variable.*|VarHandleOp|Resource.*|.*Random.*|Rng.*|TruncatedNormal|Multinomial|Assert|PrintV2"
-    r"|IteratorGetNext.*|CheckNumerics.*|LookupTable.*"
-)
 
 
-def runner_for(function: Any, options: Any) -> execution.Runner:
-    return differentiable.runner_for(function, options, _plain_runner)
+def runner_for(function: Any, options: Any, note: Note) -> execution.Runner:
+    """`note` is told what becomes of each loop."""
+    return differentiable.runner_for(function, options, functools.partial(_plain_runner, note))
 
 
-def _plain_runner(function: Any, options: Any) -> execution.Runner:
-    if not options.is_ordinary or execution.strategy_scope() is not None or _has_other_devices():
+def _plain_runner(note: Note, function: Any, options: Any) -> execution.Runner:
+    if not options.is_ordinary or execution.strategy_scope() is not None:
         return execution.Runner(function)
-    if _is_tiny(function.graph) and next(_inline_graphs) < MOST_INLINE_GRAPHS:
-        return execution.Runner(function, execution.INLINE)
-    runner = execution.Runner(function, _choose(function.graph))
-    if _is_worth_tuning(function.graph.get_operations()):
-        runner.substitute(_tuning.tuned_definitions(function.name.decode()), _tuning.original_names)
-    return runner
+    is_tuned = _is_worth_tuning(function.graph.get_operations())
+    if len(_devices()) == 1:
+        direct = _on_one_processor(function, options, note, is_tuned)
+    elif _may_stay_on_one_processor(function):
+        quick = _on_one_processor(function, options, note, is_tuned)
+        direct = functools.partial(_where_the_inputs_are, quick, execution.Direct.of(function).run)
+    elif is_tuned and not definitions.is_colocated(function.name.decode()):
+        direct = _tuned(function, "")
+    else:
+        return execution.Runner(function)
+    return execution.Runner(function, direct, _tuning.original_names)
+
+
+def _on_one_processor(function: Any, options: Any, note: Note, is_tuned: bool) -> execution.Run:
+    graph = function.graph
+    if _is_tiny(graph):
+        inline = execution.Direct.of(function, execution.INLINE).run
+        if next(_inline_graphs) < INLINE_AT_ONCE:
+            return inline
+        return _once_warm(execution.Direct.of(function, _choose(graph)).run, inline)
+    if not is_tuned:
+        return execution.Direct.of(function, _choose(graph)).run
+    places = _sites_of_loops(graph)
+
+    def tell(loop: str, fate: str) -> None:
+        # A loop from a called function has the call's name before its own.
+        names = itertools.accumulate(loop.split("/"), "{}/{}".format)
+        note(next(filter(None, map(places.get, names)), None), fate)
+
+    if not options.forbids_xla:
+        return _xla.watch(function.name.decode(), _choose(graph), tell)
+    for loop in places:
+        tell(loop, "not under XLA: `jit_compile` is False")
+    return _tuned(function, _choose(graph))
+
+
+def _tuned(function: Any, executor: str) -> execution.Run:
+    opened = _tuning.opened(function.name.decode())
+    return execution.Direct.defined(_tuning.tuned_definitions(opened), executor).run
+
+
+def _once_warm(cold: execution.Run, warm: execution.Run) -> execution.Run:
+    calls = itertools.count()
+    return lambda inputs: (cold if next(calls) < CALLS_BEFORE_INLINE else warm)(inputs)
+
+
+def _sites_of_loops(graph: tf.Graph) -> dict[str, Site | None]:
+    regions_ = (op for op in graph.get_operations() if _has_a_loop(op))
+    return {op.name: sites.site_of_op(op) for op in regions_}
+
+
+@functools.cache
+def _devices() -> list[Any]:
+    return tf.config.list_logical_devices()  # type: ignore[no-any-return]
+
+
+def _may_stay_on_one_processor(function: Any) -> bool:
+    """TensorFlow puts an op on an accelerator unasked, but on a second processor only if told."""
+    has_accelerator = any(device.device_type != "CPU" for device in _devices())
+    return not has_accelerator and all(map(_xla.is_own_device, _named_devices(function.graph)))
+
+
+def _named_devices(graph: tf.Graph | None) -> Iterator[str]:
+    for op in graph.get_operations() if graph else ():
+        yield op.device
+        for inner in graphs.functions_called_by(op):
+            yield from _named_devices(inner)
+
+
+def _where_the_inputs_are(
+    on_the_first: execution.Run, anywhere: execution.Run, inputs: list[Any]
+) -> Sequence[Any]:
+    places = {execution.requested_device(), *(tensor.device for tensor in inputs)}
+    is_local = all(map(_xla.is_own_device, places))
+    return (on_the_first if is_local else anywhere)(inputs)
 
 
 def _is_tiny(graph: tf.Graph) -> bool:
@@ -77,7 +150,13 @@ def _is_small(op: tf.Operation) -> bool:
 
 def _is_worth_tuning(ops: list[Any]) -> bool:
     read = [id(op.inputs[0]) for op in ops if op.type == "ReadVariableOp"]
-    return len(read) - len(set(read)) > _MOST_REREADS or any(op.type in _LOOPS for op in ops)
+    return len(read) - len(set(read)) > _MOST_REREADS or any(map(_has_a_loop, ops))
+
+
+def _has_a_loop(op: tf.Operation) -> bool:
+    called = graphs.functions_called_by(op) if op.type in _CALLS else ()
+    inner = (each for graph in filter(None, called) for each in graph.get_operations())
+    return op.type in _LOOPS or any(map(_has_a_loop, inner))
 
 
 def _choose(graph: tf.Graph) -> str:
@@ -94,11 +173,6 @@ def _choose(graph: tf.Graph) -> str:
     outside_loops = sum(weight == 1 for _, weight in weighted)
     is_long = outside_loops > max(MOST_OPS, count - outside_loops)
     return "" if is_long or elements > MOST_ELEMENTS * count else execution.SINGLE_THREADED
-
-
-@functools.cache
-def _has_other_devices() -> bool:
-    return len(tf.config.list_logical_devices()) > 1
 
 
 def _weighted_ops(graph: tf.Graph, weight: int) -> Iterator[tuple[Any, int]]:
@@ -124,7 +198,7 @@ def _is_safe(op: tf.Operation) -> bool:
         return False
     if op.device and "/job:" in op.device and "localhost" not in op.device:
         return False
-    return not graphs.is_stateful(op) or bool(_NEVER_BLOCKS.fullmatch(op.type))
+    return not graphs.is_stateful(op) or traits.never_blocks(op.type)
 
 
 def _may_need_rewriting(op: tf.Operation) -> bool:

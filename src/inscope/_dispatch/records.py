@@ -33,6 +33,11 @@ class Record:
     refusals: dict[str, CompileError] = dataclasses.field(default_factory=dict)
     pitfalls: dict[tuple[Site, str], None] = dataclasses.field(default_factory=dict)
     """Each line that plain `tf.function` would get wrong, and why."""
+    loops: dict[Site | None, str] = dataclasses.field(default_factory=dict)
+    """Whether the loops that each line has built run under XLA, or why not."""
+
+    def note_loop(self, site: Site | None, fate: str) -> None:
+        self.loops[site or self.site] = fate
 
     def note_trace(self, trace: Trace, cause: str) -> None:
         self.traces += 1

@@ -12,11 +12,15 @@ from inscope._dispatch import differentiable, executors
 _LOOPS = ("While", "StatelessWhile")
 
 
-def runner_for(function: Any, options: functions.Options) -> execution.Runner:
+def runner_for(function: Any, options: functions.Options, note: executors.Note) -> execution.Runner:
     is_plain = options.is_ordinary and execution.strategy_scope() is None
     if not is_plain or len(tf.config.list_logical_devices()) > 1 or _may_loop(function.graph):
-        return executors.runner_for(function, options)
-    return differentiable.runner_for(function, options, lambda each, _: unoptimised.Runner(each))
+        return executors.runner_for(function, options, note)
+    return differentiable.runner_for(function, options, _unoptimised)
+
+
+def _unoptimised(function: Any, _: functions.Options) -> execution.Runner:
+    return execution.Runner(function, unoptimised.Direct.of(function).run)
 
 
 def _may_loop(graph: tf.Graph | None) -> bool:

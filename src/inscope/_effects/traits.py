@@ -93,6 +93,10 @@ _ONLY_READS = re.compile(
 _WRITES_VARIABLE = re.compile(
     r"Assign.*VariableOp|Resource(Scatter|Apply|SparseApply|StridedSlice).*|Rng.*Skip"
 )
+_NEVER_BLOCKS = re.compile(
+    r".*Variable.*|VarHandleOp|Resource.*|.*Random.*|Rng.*|TruncatedNormal|Multinomial|Assert|PrintV2"
+    r"|IteratorGetNext.*|CheckNumerics.*|LookupTable.*"
+)
 _MEETS_PEERS = re.compile(r"Collective.*|Nccl.*|.*Send|.*Recv|TPU.*|Xla.*|Switch|Merge")
 _CALLS = _names("""
     While StatelessWhile If StatelessIf Case StatelessCase PartitionedCall StatefulPartitionedCall
@@ -108,6 +112,11 @@ def of_graph(graph: tf.Graph | None) -> Trait:
     if graph not in of_graphs:
         of_graphs[graph] = union([of_op(op) for op in graph.get_operations()])
     return of_graphs[graph]
+
+
+def never_blocks(kind: str) -> bool:
+    """For a stateful op: whether it is known not to wait for another op of its graph."""
+    return bool(_NEVER_BLOCKS.fullmatch(kind))
 
 
 def union(traits: list[Trait]) -> Trait:

@@ -5,6 +5,6 @@ These passes run after the gradients are built, so they see the forward and the 
 together. They change no arithmetic.
 """
 
-from inscope._tuning.passes import original_names, tuned_definitions
+from inscope._tuning.passes import opened, original_names, prune, tuned_definitions
 
-__all__ = ["original_names", "tuned_definitions"]
+__all__ = ["opened", "original_names", "prune", "tuned_definitions"]

@@ -47,17 +47,17 @@ def _as_count(loop: Loop, term: Any) -> _Count | None:
     if counter not in names:
         return None
     needed = loop.cond.needed_for([limit])
-    if not all(_is_fixed(loop.body, index) for index, name in enumerate(names) if name in needed):
+    if not all(is_fixed(loop.body, index) for index, name in enumerate(names) if name in needed):
         return None
-    increment = _increment(loop.body, names.index(counter))
+    increment = increment_of(loop.body, names.index(counter))
     return _Count(term, increment) if 0 < increment <= _LARGEST_INCREMENT else None
 
 
-def _is_fixed(body: Function, index: int) -> bool:
+def is_fixed(body: Function, index: int) -> bool:
     return body.past_identities(body.results[index]) == body.arguments[index].name
 
 
-def _increment(body: Function, index: int) -> int:
+def increment_of(body: Function, index: int) -> int:
     """The constant that a trip adds to a variable, or 0."""
     addition = body.nodes.get(producer(body.past_identities(body.results[index])))
     if addition is None or addition.op != "AddV2":

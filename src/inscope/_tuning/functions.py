@@ -15,6 +15,7 @@ import tensorflow as tf
 from inscope._compat import definitions
 
 LOOPS = ("While", "StatelessWhile")
+READS = frozenset({"ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape"})
 
 
 @dataclasses.dataclass
@@ -70,6 +71,12 @@ class Function:
             reference = node.input[0]
         return reference
 
+    def within(self, node: Any) -> list[Function]:
+        """The functions that one of its nodes runs."""
+        if node.name in self.loops:
+            return [self.loops[node.name].cond, self.loops[node.name].body]
+        return list(map(read, definitions.functions_of(node)))
+
     def add(self, name: str, op: str, inputs: Iterable[str], **attributes: Any) -> None:
         self.nodes[name] = tf.compat.v1.NodeDef(name=name, op=op, input=inputs, attr=attributes)
 
@@ -84,6 +91,17 @@ def loop_output(name: str, index: int) -> str:
 
 def is_stateful(node: Any) -> bool:
     return definitions.is_stateful(node.op)
+
+
+def only_reads(function: Function) -> bool:
+    """Whether running it again, or running a copy of it, changes nothing."""
+    for node in filter(is_stateful, function.nodes.values()):
+        if inner := function.within(node):
+            if not all(map(only_reads, inner)):
+                return False
+        elif node.op not in READS and node.op != "Assert":
+            return False
+    return True
 
 
 def read(name: str) -> Function:

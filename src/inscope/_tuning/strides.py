@@ -13,7 +13,7 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._tuning import counting
-from inscope._tuning.functions import Function, Loop, is_stateful, loop_output, producer
+from inscope._tuning.functions import READS, Function, Loop, is_stateful, loop_output, producer
 
 MOST_STEPS = 4
 """Twice as many gain a twentieth more, and cost the first call a fifth."""
@@ -21,7 +21,6 @@ MOST_NODES = 600
 """TensorFlow optimises the longer body during the first call, which must stay short."""
 MARK = "__tuned"
 
-_READS = frozenset({"ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape"})
 _WRITES = frozenset({"AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp"})
 
 
@@ -41,7 +40,7 @@ def _can_be_copied(node: Any) -> bool:
         return False
     if node.op in ("Enter", "Switch"):
         return False
-    return not is_stateful(node) or node.op in _READS | _WRITES
+    return not is_stateful(node) or node.op in READS | _WRITES
 
 
 def _put_before(function: Function, name: str, loop: Loop) -> None:

@@ -27,6 +27,8 @@ from inscope._values.standins import Choice, HostValue, is_stand_in
 
 made_calls: TraceLocal[list[InnerCall]] = TraceLocal(list)
 """The calls of the compiled functions that are older than the trace."""
+forbids_xla: TraceLocal[bool] = TraceLocal(bool)
+"""Whether one of them has `jit_compile=False`. Its ops cannot be told from the caller's."""
 
 
 def is_managed(target: Any, instance: Any = None) -> bool:
@@ -136,6 +138,8 @@ def _call(noted: InnerCall, run: Any, args: Sequence[Any], kwargs: dict[str, Any
     args = tuple(map(_argument, args))
     kwargs = {name: _argument(value) for name, value in kwargs.items()}
     options = functions.options_of(noted.function)
+    if options.forbids_xla:
+        forbids_xla.set(True)
     if options.is_ordinary and outlining.is_wanted():
         return _result(outlining.as_call(noted, lambda: run(*args, **kwargs)))
     if options.is_ordinary or (options.jit_compile and graphs.in_xla()):

@@ -57,6 +57,14 @@ def site_of_error(error: BaseException) -> Site | None:
     return dataclasses.replace(own, inner=inner) if own and own is not inner else inner
 
 
+def site_of_op(op: Any) -> Site | None:
+    """The innermost line of the user's own that built an op."""
+    for frame in reversed(list(op.traceback or ())):
+        if frame.lineno and _is_own_file(frame.filename):
+            return Site(frame.filename, frame.lineno, frame.name, None)
+    return None
+
+
 def entries_of(error: BaseException) -> Iterator[types.TracebackType]:
     entry = error.__traceback__
     while entry is not None:

@@ -1,0 +1,139 @@
+"""A subscript with an index that changes from trip to trip, such as `x[:, t, 1:]`.
+
+It becomes the same subscript with `:` for each such index, which is outside the loop if `x` is,
+and then one row for each of them.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from inscope._compat import definitions, xla
+from inscope._xla.builder import Builder, Declined, Scattered, known
+
+
+class _Subscript(NamedTuple):
+    node: Any
+    bounds: list[tf.Tensor]
+    indices: list[tuple[int, tf.Tensor]]
+    """Each with its axis in what `node` gives, the last axis first."""
+
+
+def take_along(builder: Builder, values: tf.Tensor, index: tf.Tensor, axis: int) -> tf.Tensor:
+    if values.shape.rank is None:
+        raise Declined("it indexes a tensor of unknown rank")
+    return builder.take(_axis_moved(builder, values, axis % values.shape.rank, 0), index)
+
+
+def read(
+    builder: Builder, node: Any, values: tf.Tensor, *bounds: tf.Tensor
+) -> list[tf.Tensor] | None:
+    if (subscript := _split(builder, node, values.shape.rank, bounds)) is None:
+        return None
+    if not _takes_everything(subscript.node, subscript.bounds):
+        values = _apply(builder, subscript.node, values, *subscript.bounds)
+    for axis, index in subscript.indices:
+        place = _from_the_start(builder, index, builder.length_of(values, axis))
+        values = take_along(builder, values, place, axis)
+    return [values]
+
+
+def gradient(
+    builder: Builder, node: Any, shape: tf.Tensor, *operands: tf.Tensor
+) -> list[tf.Tensor] | None:
+    *bounds, row = operands
+    subscript = _split(builder, node, shape.shape.num_elements(), bounds)
+    if subscript is None or len(subscript.indices) > 1:
+        return None
+    ((axis, index),) = subscript.indices
+    forward = copy.deepcopy(subscript.node)
+    forward.op = "StridedSlice"
+    zeros = builder.build(lambda size: tf.zeros(size, row.dtype), shape)
+    length = builder.length_of(_apply(builder, forward, zeros, *subscript.bounds), axis)
+    place = _from_the_start(builder, index, length)
+
+    def finish(stack: tf.Tensor) -> tf.Tensor:
+        stack = _axis_moved(builder, stack, 0, axis)
+        return _apply(builder, subscript.node, shape, *subscript.bounds, stack)
+
+    if known(length) is None:
+        raise Declined("it takes the gradient of a row of a tensor whose length varies")
+    stack = builder.repeated(builder.build(tf.zeros_like, row), length)
+    whole = finish(builder.put(stack, place, row))
+    builder.scope_of(whole).scattered[id(whole)] = Scattered(row, place, length, finish)
+    return [whole]
+
+
+def _apply(builder: Builder, node: Any, *inputs: tf.Tensor) -> tf.Tensor:
+    return builder.build(lambda *given: xla.copy_of(node, given)[0], *inputs)
+
+
+def _axis_moved(builder: Builder, values: tf.Tensor, source: int, target: int) -> tf.Tensor:
+    order = [axis for axis in range(values.shape.rank) if axis != source]
+    order.insert(target, source)
+    return values if source == target else builder.build(lambda x: tf.transpose(x, order), values)
+
+
+def _from_the_start(builder: Builder, index: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
+    """A negative index counts from the end."""
+    size = builder.build(lambda count: tf.cast(count, index.dtype), length)
+    index = builder.build(lambda at, count: tf.where(at < 0, at + count, at), index, size)
+    builder.require_within(index, size)
+    return index
+
+
+def _mask(node: Any, name: str) -> int:
+    return int(definitions.attribute(node, f"{name}_mask").i)
+
+
+def _takes_everything(node: Any, bounds: Sequence[tf.Tensor]) -> bool:
+    whole = _mask(node, "begin") & _mask(node, "end") | _mask(node, "ellipsis")
+    strides = known(bounds[2])
+    is_reshaped = _mask(node, "new_axis") or _mask(node, "shrink_axis")
+    return not is_reshaped and whole == 2 ** len(strides) - 1 and bool((strides == 1).all())
+
+
+def _items(builder: Builder, vector: tf.Tensor) -> list[Any] | None:
+    """Each is a number, or a tensor."""
+    if (value := known(vector)) is not None:
+        return list(value)
+    if vector.op.type != "Pack":
+        return None
+    tensors = list(map(builder.original, vector.op.inputs))
+    return [tensor if known(tensor) is None else known(tensor) for tensor in tensors]
+
+
+def _split(
+    builder: Builder, node: Any, rank: int | None, bounds: Sequence[tf.Tensor]
+) -> _Subscript | None:
+    """None unless each bound that is a tensor belongs to a plain index."""
+    if rank is None or not builder.scope_of(*bounds).is_for_xla or known(bounds[2]) is None:
+        return None
+    begin, end = _items(builder, bounds[0]), _items(builder, bounds[1])
+    shrunk, dots, added = (_mask(node, name) for name in ("shrink_axis", "ellipsis", "new_axis"))
+    if begin is None or end is None or shrunk & (dots | added):
+        return None
+    moving = [place for place, item in enumerate(begin) if tf.is_tensor(item)]
+    bits = sum(1 << place for place in moving)
+    is_plain = all(bits >> place & 1 for place, item in enumerate(end) if tf.is_tensor(item))
+    if not moving or bits & ~shrunk or not is_plain or (known(bounds[2])[moving] != 1).any():
+        return None
+    node = copy.deepcopy(node)
+    node.attr["begin_mask"].i, node.attr["end_mask"].i = (
+        _mask(node, name) | bits for name in ("begin", "end")
+    )
+    node.attr["shrink_axis_mask"].i = shrunk = shrunk & ~bits
+    within_dots = rank - (len(begin) - 1 - added.bit_count())
+
+    def axis_of(place: int) -> int:
+        before = (1 << place) - 1
+        return place - (shrunk & before).bit_count() + (within_dots - 1 if dots & before else 0)
+
+    fixed = [[0 if tf.is_tensor(item) else item for item in items] for items in (begin, end)]
+    constants = [builder.constant(items, bounds[0].dtype) for items in fixed]
+    indices = [(axis_of(place), begin[place]) for place in reversed(moving)]
+    return _Subscript(node, [*constants, bounds[2]], indices)
