@@ -38,13 +38,11 @@ def _cell(keras, carries_loss):
     return Cell()
 
 
-def _recurrent_model(keras, carries_loss, unroll):
+def _recurrent_model(keras, carries_loss):
     class Model(keras.Model):
         def __init__(self):
             super().__init__()
-            self.rnn = keras.layers.RNN(
-                _cell(keras, carries_loss), return_state=True, unroll=unroll
-            )
+            self.rnn = keras.layers.RNN(_cell(keras, carries_loss), return_state=True)
 
         def call(self, inputs):
             output, *states = self.rnn(inputs)
@@ -69,20 +67,20 @@ def _training(model, keras, shape, mode):
     batch = x, np.zeros((BATCH, UNITS), "float32")
     iterator = iter(tf.data.Dataset.from_tensors(batch).repeat())
     model(x)
-    model.compile(keras.optimizers.SGD(1e-3), "mse", run_eagerly=mode == "eager", jit_compile=False)
+    context = (lambda: inscope.enable(strict=True)) if mode == "inscope" else contextlib.nullcontext
+    with context():
+        model.compile(keras.optimizers.SGD(1e-3), "mse", run_eagerly=mode == "eager")
     model.make_train_function()
 
     def step():
         return model.train_function(iterator)["loss"]
 
-    step.context = (
-        (lambda: inscope.enable(strict=True)) if mode == "inscope" else contextlib.nullcontext
-    )
+    step.context = context
     return step
 
 
 def recurrent(keras, mode):
-    model = _recurrent_model(keras, carries_loss=mode == BASELINE, unroll=mode == "unrolled")
+    model = _recurrent_model(keras, carries_loss=mode == BASELINE)
     return _training(model, keras, (BATCH, STEPS, UNITS), mode)
 
 
@@ -90,9 +88,9 @@ def workloads():
     for package in filter(importlib.util.find_spec, ("keras", "tf_keras")):
         keras = importlib.import_module(package)
         name = "Keras 2" if keras.__version__.startswith("2") else "Keras 3"
-        modes = (BASELINE, "inscope", "eager", "unrolled")
+        modes = (BASELINE, "inscope", "eager")
         cells = {mode: functools.partial(recurrent, keras, mode) for mode in modes}
-        yield Workload(f"cell with add_loss, {name}", cells, 0.95)
+        yield Workload(f"cell with add_loss, {name}", cells, 0.35)
         for depth in (10, 200):
             plain = {mode: functools.partial(ordinary, keras, depth, mode) for mode in modes[:2]}
             yield Workload(f"ordinary {depth}-layer model, {name}", plain, 1.02)

@@ -42,3 +42,7 @@ def graph_ops(function):
 
 def floats(*values):
     return tf.constant(np.array(values, np.float32))
+
+
+def fates_of_loops():
+    return {loop.reason for report in inscope.explain().functions for loop in report.loops}

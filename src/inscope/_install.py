@@ -10,12 +10,12 @@ from typing import Any
 
 import tensorflow as tf
 
-import inscope._keras  # noqa: F401 (it registers itself)
 from inscope._compat import versions
 from inscope._compat.patches import Patch
 from inscope._dispatch import caller
 from inscope._dispatch import function as functions
 from inscope._dispatch.caller import mode
+from inscope._keras import xla_setting
 from inscope._pieces import datasets, decorator, fallback, modules
 from inscope._pieces.settings import Settings
 from inscope._state import origins
@@ -78,7 +78,8 @@ def enable(strict: bool) -> Enabled:
     with _lock:
         before = Enabled()
         if not mode.is_enabled:
-            for patch in (*functions.PATCHES, *datasets.PATCHES, *_load_patches()):
+            optional = *_load_patches(), *xla_setting.patches()
+            for patch in (*functions.PATCHES, *datasets.PATCHES, *optional):
                 _applied.enter_context(patch)
         mode.is_enabled, mode.is_strict = True, bool(strict)
         return before

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 import tensorflow as tf
-from support import assert_close, compiled, floats, runner_of
+from support import assert_close, compiled, floats
 
 from inscope._compat import execution
 from inscope._dispatch import executors
@@ -15,8 +15,16 @@ def _no_graph_is_inline_yet(monkeypatch):
     monkeypatch.setattr(executors, "_inline_graphs", itertools.count())
 
 
-def is_inline(function):
-    return runner_of(function)._executor == execution.INLINE
+@pytest.fixture(autouse=True)
+def executors_used(monkeypatch):
+    used, run = [], execution.Direct.run
+
+    def noting(direct, inputs):
+        used.append(direct.executor)
+        return run(direct, inputs)
+
+    monkeypatch.setattr(execution.Direct, "run", noting)
+    return used
 
 
 @pytest.mark.parametrize(
@@ -30,23 +38,23 @@ def is_inline(function):
     ],
     ids=["arithmetic", "passed through", "other dtypes", "constant", "no result"],
 )
-def test_results_are_eagers(function):
+def test_results_are_eagers(function, executors_used):
     twin = compiled(function)
     for x in (floats(1, 2), floats(3, 0)):
         assert_close(twin(x), function(x))
-    assert is_inline(twin)
+    assert executors_used == [execution.INLINE] * 2
 
 
-def test_a_variable_is_read_on_each_call_and_an_earlier_result_stays():
+def test_a_variable_is_read_on_each_call_and_an_earlier_result_stays(executors_used):
     weight = tf.Variable([1.0, 2.0])
     read = compiled(lambda: weight.read_value())
     first = read()
     weight.assign_add([1.0, 1.0])
     assert_close([first, read()], [floats(1, 2), floats(2, 3)])
-    assert is_inline(read)
+    assert executors_used == [execution.INLINE] * 2
 
 
-def test_a_failure_names_the_users_line_and_the_next_call_works():
+def test_a_failure_names_the_users_line_and_the_next_call_works(executors_used):
     @compiled
     def pick(values, index):
         return tf.gather(values, index)
@@ -56,7 +64,7 @@ def test_a_failure_names_the_users_line_and_the_next_call_works():
     line = pick.python_function.__code__.co_firstlineno + 2
     assert line in [entry.lineno + 1 for entry in caught.traceback if str(entry.path) == __file__]
     assert pick(floats(1, 2), tf.constant(1)) == 2
-    assert is_inline(pick)
+    assert executors_used == [execution.INLINE] * 2
 
 
 @pytest.mark.parametrize(
@@ -71,13 +79,13 @@ def test_a_failure_names_the_users_line_and_the_next_call_works():
     ],
     ids=["random", "check", "large", "unknown size", "branch", "Python"],
 )
-def test_other_graphs_take_an_executor(function):
+def test_other_graphs_take_an_executor(function, executors_used):
     twin = compiled(function)
     twin(floats(1, 2))
-    assert not is_inline(twin)
+    assert executors_used in ([""], [execution.SINGLE_THREADED])
 
 
-def test_a_channels_first_op_in_a_loop_takes_the_default_executor():
+def test_a_channels_first_op_in_a_loop_takes_the_default_executor(executors_used):
     @compiled
     def shift(x, trips):
         for _ in tf.range(trips):
@@ -85,14 +93,14 @@ def test_a_channels_first_op_in_a_loop_takes_the_default_executor():
         return x
 
     assert shift(tf.zeros([1, 1, 1, 1]), tf.constant(2)) == 2
-    assert runner_of(shift)._executor == ""
+    assert executors_used == [""]
 
 
-def test_graphs_beyond_the_limit_take_an_executor(monkeypatch):
-    monkeypatch.setattr(executors, "MOST_INLINE_GRAPHS", 1)
-    twins = [compiled(lambda x: x + 1), compiled(lambda x: x + 2)]
-    assert [twin(tf.constant(1)) for twin in twins] == [2, 3]
-    assert list(map(is_inline, twins)) == [True, False]
+def test_a_later_graph_runs_inline_once_it_is_warm(monkeypatch, executors_used):
+    monkeypatch.setattr(executors, "INLINE_AT_ONCE", 0)
+    twin, cold = compiled(lambda x: x + 1), executors.CALLS_BEFORE_INLINE
+    assert [twin(tf.constant(n)) for n in range(cold + 2)] == list(range(1, cold + 3))
+    assert executors_used == [execution.SINGLE_THREADED] * cold + [execution.INLINE] * 2
 
 
 def test_the_executor_that_the_user_names_is_used():

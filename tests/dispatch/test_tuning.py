@@ -16,7 +16,8 @@ COUNTS = [0, 1, strides.MOST_STEPS - 1, strides.MOST_STEPS, 2 * strides.MOST_STE
 
 
 def tuned_ops(function):
-    definitions = _tuning.tuned_definitions(runner_of(function).function.name.decode())
+    opened = _tuning.opened(runner_of(function).function.name.decode())
+    definitions = _tuning.tuned_definitions(opened)
     return collections.Counter(node.op for each in definitions for node in each.node_def)
 
 

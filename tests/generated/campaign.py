@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 from random import Random
 
+from generated import forcing
 from generated.comparison import Verdict, judge
 from generated.programs import SIZE, write_program
 
@@ -93,12 +94,14 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument(
         "--save", type=Path, default=Path("build/campaign"), help="for failures and refusals"
     )
+    parser.add_argument("--xla", action="store_true", help="every loop is hot from the first call")
     options = parser.parse_args(arguments)
     options.save.mkdir(parents=True, exist_ok=True)
     # Otherwise each full collection walks all of TensorFlow's modules.
     gc.freeze()
     began = time.monotonic()
-    tally = run(options)
+    with forcing.all_loops_hot(options.xla):
+        tally = run(options)
     print(f"{_totals(tally)}, in {time.monotonic() - began:.0f} s")
     for (status, kind), count in sorted(tally.items()):
         if kind:

@@ -19,6 +19,7 @@ import numpy as np
 import tensorflow as tf
 
 import inscope
+from generated import forcing
 from generated.comparison import Verdict
 from generated.gradient_programs import write_model
 
@@ -146,8 +147,14 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--start", type=int, default=0, help="the number of the first program")
     parser.add_argument("--save", type=Path, default=Path("build/campaign"))
+    parser.add_argument("--xla", action="store_true", help="every loop is hot from the first call")
     options = parser.parse_args(arguments)
     options.save.mkdir(parents=True, exist_ok=True)
+    with forcing.all_loops_hot(options.xla):
+        return _run(options)
+
+
+def _run(options: argparse.Namespace) -> int:
     tally: collections.Counter[str] = collections.Counter()
     for number in range(options.start, options.start + options.programs):
         source, *tape = numbered_program(options.seed, number)

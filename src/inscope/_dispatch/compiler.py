@@ -131,7 +131,8 @@ class _Attempt:
         if is_too_early:
             return _left_to_python(trace)
         function = graphs.make_function(graph, list(trace.inputs.values()), options.attributes)
-        options = options._replace(forbids_xla=options.forbids_xla or nested.forbids_xla.of(trace))
+        is_off = nested.turns_xla_off(self.request.function) or nested.forbids_xla.of(trace)
+        options = options._replace(forbids_xla=is_off)
         note = records.record_for(self.request.name, self.request.site).note_loop
         is_reusable = trace.is_cacheable and self.error is None
         runner = (executors if is_reusable else single_run).runner_for(function, options, note)

@@ -6,6 +6,8 @@ import functools
 import sys
 
 from inscope._compat import versions
+from inscope._keras import xla_setting
+from inscope._tracing.calls import nested
 from inscope._tracing.libraries import adoption
 
 
@@ -30,3 +32,4 @@ def _extensions_of(package: str) -> list[adoption.Extension]:
 
 
 adoption.EXTENSIONS.append(_extensions)
+nested.XLA_SETTINGS.append(xla_setting.is_off_for)

@@ -81,9 +81,7 @@ def is_own_device(name: str) -> bool:
 
 
 def has_text(node: Any) -> bool:
-    return node.op in TEXT or (
-        node.op != "Assert" and tf.string.as_datatype_enum in _types_of(node)
-    )
+    return node.op in TEXT or (node.op != "Assert" and tf.string.as_datatype_enum in _types_of(node))
 
 
 def _types_of(node: Any) -> set[int]:

@@ -64,6 +64,8 @@ class Builder:
     def __init__(self, graph: Any, is_for_xla: bool) -> None:
         self.top = Scope(graph, 0, is_for_xla)
         self._scopes = {graph: self.top}
+        self.measures: dict[int, Any] = {}
+        """By a tensor's identity, what `measures` knows of its value."""
         self._conditions: list[tf.Tensor] = []
         self._constants: dict[tuple[Any, ...], tf.Tensor] = {}
 
@@ -111,7 +113,7 @@ class Builder:
     def _finished(self, tensor: tf.Tensor, scope: Scope, is_constant: bool) -> tf.Tensor:
         size = tensor.shape.num_elements()
         is_data = tensor.dtype.is_floating and (size is None or size > _MOST_FOLDED_FLOATS)
-        if not is_data and (is_constant or _is_a_measure(tensor.op)):
+        if not is_data and (is_constant or tensor.op.type in ("Size", "Rank", "Const")):
             value = known(tensor) if tensor.op.type == "Const" else xla.evaluated(tensor)
             if value is not None:
                 return self.constant(value, tensor.dtype)
@@ -222,15 +224,11 @@ class Builder:
         """Arithmetic on indices and flags works on whole stacks as it does on one number."""
         op = tensor.op
         is_index = not tensor.dtype.is_floating and all(each.shape.rank == 0 for each in op.inputs)
-        if not is_index or op.type not in allowed.ELEMENTWISE:
+        if not is_index or (op.type not in allowed.ELEMENTWISE and op.type != "Pack"):
             return None
         stacks = [self.ahead(each, scope) for each in op.inputs]
         if any(stack is None for stack in stacks):
             return None
+        if op.type == "Pack":
+            return self.build(lambda *each: tf.stack(each, 1), *stacks)
         return self.build(lambda *each: xla.copy_of(op.node_def, each)[0], *stacks)
-
-
-def _is_a_measure(op: tf.Operation) -> bool:
-    if op.type in ("StridedSlice", "Unpack"):
-        return bool(op.inputs[0].op.type == "Shape")
-    return op.type in ("Shape", "ShapeN", "Size", "Rank", "Const")

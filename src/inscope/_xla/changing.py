@@ -1,11 +1,11 @@
 """A list that a loop changes. Most need no buffer that the loop both reads and writes.
 
-what a trip does to it                  what it becomes
-appends                                 stacks that the loop keeps
-takes the last item                     a row of the list as it was
-reads and writes at one moving index    both of those
-adds a list with one item set           a sum after the loop
-anything else that keeps its length     a variable of the loop
+    what a trip does to it                  what it becomes
+    appends                                 stacks that the loop keeps
+    takes the last item                     a row of the list as it was
+    reads and writes at one moving index    both of those
+    adds a list with one item set           a sum after the loop
+    anything else that keeps its length     a variable of the loop
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -24,8 +24,18 @@ from inscope._xla.lists import Buffer
 from inscope._xla.scan import Scan, Variable
 
 
-class NeedsBuffer(Exception):
-    """The body must be built again, with this one of its variables as a buffer."""
+class Lesson(NamedTuple):
+    """What must be known of a list before the body is built."""
+
+    is_carried: bool = False
+    pops: int = 1
+
+
+class Learnt(Exception):
+    """The body must be built again, with this known of the variable at `place`."""
+
+    def __init__(self, place: int, lesson: Lesson) -> None:
+        self.place, self.lesson = place, lesson
 
 
 class _Use(enum.Enum):
@@ -44,6 +54,7 @@ class Slot:
     place: int
     first: Buffer
     is_carried: bool
+    pops: int
     use: _Use | None = None
     index: Any = None
     variable: Any = None
@@ -59,7 +70,7 @@ class Slot:
         if self.use is None and not self.is_carried:
             self.index, self.is_carried = index, not _moves_one_way(self.scan, index)
         if not self.is_carried and index is not self.index:
-            raise NeedsBuffer(self.place)
+            raise Learnt(self.place, Lesson(is_carried=True))
         self.note(_Use.CARRIED if self.is_carried else _Use.SWEPT)
         return not self.is_carried
 
@@ -75,11 +86,7 @@ def _moves_one_way(scan: Scan, index: tf.Tensor) -> bool:
     if builder.outside(index, scope) is not None or (stack := builder.ahead(index, scope)) is None:
         return False
     places = known(stack)
-    return (
-        places is None
-        or len(np.unique(np.sign(np.diff(places)))) < 2
-        and len(set(places)) == len(places)
-    )
+    return places is None or bool((np.diff(places) > 0).all() or (np.diff(places) < 0).all())
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -97,11 +104,7 @@ class Changing:
         return Changing(self.slot, (*self.changes, change))
 
     def _buffer(self, shape: tf.TensorShape) -> Buffer:
-        return (
-            self.changes[-1]
-            if self.changes
-            else self.slot.first.holding(self.slot.carried(shape).now)
-        )
+        return self.changes[-1] if self.changes else self.slot.first.holding(self.slot.carried(shape).now)
 
     def size(self) -> tf.Tensor:
         self.slot.is_measured = True
@@ -109,7 +112,7 @@ class Changing:
 
     def rows(self, builder: Builder, shape: tf.TensorShape) -> tf.Tensor:
         if not self.slot.is_carried:
-            raise NeedsBuffer(self.slot.place)
+            raise Learnt(self.slot.place, Lesson(is_carried=True))
         self.slot.note(_Use.CARRIED)
         return self._buffer(shape).rows(builder, shape)
 
@@ -135,9 +138,11 @@ class Changing:
     def pop(self, builder: Builder, shape: tf.TensorShape) -> tuple[Changing, tf.Tensor]:
         slot = self.slot
         slot.note(_Use.POPPED)
-        if self.changes:
-            raise Declined("it takes several items from a list on each trip")
-        index = builder.build(lambda size, trip: size - 1 - trip, slot.first.length, slot.scan.trip)
+        if (taken := len(self.changes) + 1) > slot.pops:
+            raise Learnt(slot.place, Lesson(slot.is_carried, taken))
+        index = builder.build(
+            lambda size, trip: size - taken - slot.pops * trip, slot.first.length, slot.scan.trip
+        )
         return self._after(None), slot.first.get(builder, index, shape)
 
     def add(self, builder: Builder, other: Any) -> Changing:
@@ -150,18 +155,13 @@ class Changing:
     def leave(self) -> Callable[[], Buffer]:
         """For the list at the end of a trip. Gives what builds the list after the loop."""
         slot = self.slot
+        if slot.use is _Use.POPPED and len(self.changes) != slot.pops:
+            raise Declined("it looks at the end of a list that it does not shorten")
         if not self.changes:
-            if slot.use in (_Use.POPPED, _Use.SWEPT, _Use.CARRIED, None):
-                return self._unchanged()
             return lambda: slot.first
         if slot.is_measured and slot.use in (_Use.PUSHED, _Use.POPPED):
             raise Declined("it reads the length of a list that it grows or shrinks")
         return _ENDINGS[slot.use](slot, self.changes)
-
-    def _unchanged(self) -> Callable[[], Buffer]:
-        if self.slot.use is _Use.POPPED:
-            raise Declined("it looks at the end of a list that it does not shorten")
-        return lambda: self.slot.first
 
 
 def _pushed(slot: Slot, items: tuple[tf.Tensor, ...]) -> Callable[[], Buffer]:
@@ -178,7 +178,10 @@ def _pushed(slot: Slot, items: tuple[tf.Tensor, ...]) -> Callable[[], Buffer]:
 
 
 def _popped(slot: Slot, _: Any) -> Callable[[], Buffer]:
-    return lambda: slot.first.shortened(slot.scan.builder, slot.scan.trips())
+    builder = slot.scan.builder
+    return lambda: slot.first.shortened(
+        builder, builder.build(lambda trips: trips * slot.pops, slot.scan.trips())
+    )
 
 
 def _swept(slot: Slot, items: tuple[tf.Tensor, ...]) -> Callable[[], Buffer]:
@@ -192,9 +195,7 @@ def _swept(slot: Slot, items: tuple[tf.Tensor, ...]) -> Callable[[], Buffer]:
             return first.holding(builder.gathered(rows(), builder.constant(order.argsort())))
         before = first.rows(builder, items[-1].shape)
         update = tf.tensor_scatter_nd_update
-        return first.holding(
-            builder.build(lambda x, at, y: update(x, at[:, None], y), before, places, rows())
-        )
+        return first.holding(builder.build(lambda x, at, y: update(x, at[:, None], y), before, places, rows()))
 
     return build
 

@@ -41,8 +41,7 @@ class Resource:
                 shape = tf.raw_ops.ReadVariableOp(resource=self.example, dtype=dtype).shape
             read = tf.raw_ops.ReadVariableOp
             self.value = builder.build(
-                lambda handle: tf.ensure_shape(read(resource=handle, dtype=dtype), shape),
-                self.handle,
+                lambda handle: tf.ensure_shape(read(resource=handle, dtype=dtype), shape), self.handle
             )
         return self.value
 
@@ -53,9 +52,7 @@ class Evaluator:
         self._builder, self._hints = builder, hints
 
     def run(self, function: Function, arguments: Sequence[Any], scope: Scope) -> list[Any]:
-        values = {
-            name: [value] for name, value in zip(function.argument_names, arguments, strict=True)
-        }
+        values = {name: [value] for name, value in zip(function.argument_names, arguments, strict=True)}
 
         def value_of(reference: str) -> Any:
             node = function.nodes.get(name := producer(reference))
@@ -66,9 +63,7 @@ class Evaluator:
             values[node.name] = list(self._apply(function, node, inputs, scope))
         return list(map(value_of, function.results))
 
-    def _apply(
-        self, function: Function, node: Any, inputs: list[Any], scope: Scope
-    ) -> Sequence[Any]:
+    def _apply(self, function: Function, node: Any, inputs: list[Any], scope: Scope) -> Sequence[Any]:
         builder, op = self._builder, node.op
         if op in allowed.COPIES or op == "NoOp":
             return inputs
@@ -83,10 +78,10 @@ class Evaluator:
             return [_Text()]
         if op in _OWN_RULES:
             return _OWN_RULES[op](builder, node, *inputs)
-        if op in lists.RULES or (op in lists.FOR_TENSORS_TOO and not tf.is_tensor(inputs[0])):
+        if op in lists.RULES or (op in lists.FOR_TENSORS_TOO and not all(map(tf.is_tensor, inputs))):
             return lists.apply(builder, node, inputs)
         if not all(isinstance(each, tf.Tensor) for each in inputs):
-            raise Declined(f"`{op}` works on strings, lists or variables")
+            raise Declined(f"`{op}` works on a string, a list or a tensor whose shape varies")
         return rules.apply(builder, node, inputs)
 
     def _with_hints(self, function: Function, node: Any, inputs: list[Any]) -> list[Any]:
@@ -98,7 +93,7 @@ class Evaluator:
             if type(value) is Buffer and value.stack is not None:
                 shape = tf.TensorShape([None]).concatenate(self._hint(key, value.stack.shape[1:]))
                 return dataclasses.replace(value, stack=self._builder.ensured(value.stack, shape))
-            if isinstance(value, tf.Tensor) and not counting.is_fixed(body, place):
+            if isinstance(value, tf.Tensor) and not _may_vary(body, place):
                 return self._builder.ensured(value, self._hint(key, value.shape))
             return value
 
@@ -124,6 +119,13 @@ class Evaluator:
         with builder.only_if(builder.build(tf.logical_not, condition)):
             no = self.run(otherwise, inputs, scope)
         return [_chosen(builder, condition, *pair) for pair in zip(yes, no, strict=True)]
+
+
+def _may_vary(body: Function, place: int) -> bool:
+    """Whether a variable is one that a trip leaves as it is, or one that it only adds to."""
+    name = body.argument_names[place]
+    uses = [node.op for node in body.nodes.values() if name in node.input]
+    return counting.is_fixed(body, place) or uses == ["AddN"]
 
 
 def is_short(arms: Sequence[Function]) -> bool:

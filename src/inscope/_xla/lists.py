@@ -92,9 +92,7 @@ class Buffer:
         return self.holding(builder.build(lambda *both: tf.add_n(list(both)), *stacks))
 
     def zeros(self, builder: Builder) -> Buffer:
-        shape = (
-            self.stack.shape[1:] if self.stack is not None else getattr(self.item, "shape", _ANY)
-        )
+        shape = self.stack.shape[1:] if self.stack is not None else getattr(self.item, "shape", _ANY)
         unset = Buffer(self.dtype, self.declared, self.length)
         if self.declared.is_fully_defined() or self.is_unset:
             return unset
@@ -142,6 +140,8 @@ def _element_shape(builder: Builder, node: Any, listed: Any) -> tf.Tensor:
 
 
 def _add(builder: Builder, _: Any, *terms: Any) -> Any:
+    if any(map(tf.is_tensor, terms)):
+        raise Declined("the shape of one of its variables varies")
     return functools.reduce(lambda total, term: total.add(builder, term), terms)
 
 

@@ -28,17 +28,17 @@ def build(
         return list(firsts)
     # What moves out of the body may then count on a first trip.
     builder.require(starts)
-    buffers: set[int] = set()
+    lessons: dict[int, changing.Lesson] = {}
     while True:
         try:
-            return _Attempt(Scan(builder, outer), evaluate, loop, buffers).run(firsts)
-        except changing.NeedsBuffer as need:
-            buffers.add(need.args[0])
+            return _Attempt(Scan(builder, outer), evaluate, loop, lessons).run(firsts)
+        except changing.Learnt as learnt:
+            lessons[learnt.place] = learnt.lesson
 
 
 class _Attempt:
-    def __init__(self, scan: Scan, evaluate: Evaluate, loop: Loop, buffers: set[int]) -> None:
-        self._scan, self._builder, self._loop, self._buffers = scan, scan.builder, loop, buffers
+    def __init__(self, scan: Scan, evaluate: Evaluate, loop: Loop, lessons: dict[int, changing.Lesson]) -> None:
+        self._scan, self._builder, self._loop, self._lessons = scan, scan.builder, loop, lessons
         self._evaluate = functools.partial(evaluate, scope=scan.scope)
         self._counters: dict[int, tuple[tf.Tensor, int]] = {}
         """By the identity of its value in a trip, the first value and the step of each."""
@@ -51,7 +51,7 @@ class _Attempt:
         goes_on = None if is_counted else self._evaluate(self._loop.cond, nexts)[0]
         for place, variable in self._variables.items():
             self._hand_on(variable, nexts[place])
-        lasts = [self._leave(*each) for each in zip(nows, nexts, strict=True)]
+        lasts = [self._leave(*each) for each in zip(firsts, nows, nexts, strict=True)]
         others = [*self._scan.scope.checks, *([] if goes_on is None else [goes_on])]
         for place, variable in self._variables.items():
             lasts[place] = self._last_of(variable, nexts[place], others)
@@ -62,13 +62,12 @@ class _Attempt:
         if counting.is_fixed(self._loop.body, place):
             return first
         if type(first) is Buffer:
-            return changing.Changing(
-                changing.Slot(self._scan, place, first, place in self._buffers)
-            )
+            lesson = self._lessons.get(place, changing.Lesson())
+            return changing.Changing(changing.Slot(self._scan, place, first, *lesson))
         if not isinstance(first, tf.Tensor):
             raise Declined("one of its variables is not a tensor of numbers")
         if not is_static(first):
-            raise Declined("the shape of one of its variables varies")
+            return sums.Terms(starts=(place,))
         is_a_count = first.dtype.is_integer and first.shape.rank == 0
         if is_a_count and (step := counting.increment_of(self._loop.body, place)):
             now = self._counted(first, step, self._scan.trip)
@@ -111,12 +110,16 @@ class _Attempt:
         return self._builder.build(trips, first, limit)
 
     def _hand_on(self, variable: Variable, value: tf.Tensor) -> None:
+        if not isinstance(value, tf.Tensor):
+            raise Declined("the shape of one of its variables varies")
         if value.shape == variable.now.shape:
             variable.next = value
         elif variable.now.consumers() or self._builder.scope_of(value) is self._scan.scope:
             raise Declined("one of its variables changes shape")
 
-    def _leave(self, now: Any, value: Any) -> Callable[[], Any]:
+    def _leave(self, first: Any, now: Any, value: Any) -> Callable[[], Any]:
+        if type(now) is sums.Terms:
+            return sums.after_loop(self._scan, now.starts[0], first, value)
         if type(now) is changing.Changing:
             if type(value) is not changing.Changing or value.slot is not now.slot:
                 raise Declined("it puts one list in the place of another")

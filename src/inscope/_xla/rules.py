@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import definitions, xla
-from inscope._xla import allowed, slices
+from inscope._xla import allowed, measures, slices
 from inscope._xla.builder import Builder, Declined, is_static, known
 
 _Rule = Callable[..., Sequence[tf.Tensor] | None]
@@ -31,6 +31,7 @@ def _as_it_is(builder: Builder, node: Any, inputs: Sequence[tf.Tensor]) -> Seque
     if scope.depth and not all(map(is_static, inputs)):
         raise Declined(f"`{node.op}` reads a tensor whose shape varies")
     made = builder.build(lambda *given: xla.copy_of(node, given), *inputs)
+    made = measures.refined(builder, node, inputs, made)
     if scope.depth and not all(map(is_static, made)):
         raise Declined(f"the shape of `{node.op}` is not known before it runs")
     is_a_copy = node.op in _SAME_IF_OF_ONE_SHAPE and is_static(inputs[0])
@@ -96,10 +97,7 @@ def _product(builder: Builder, node: Any, rows: tf.Tensor, by: tf.Tensor) -> lis
     scope = builder.scope_of(rows)
     if id(rows) not in scope.ahead or builder.scope_of(by) is scope or known(scope.trips) is None:
         return None
-    if (
-        definitions.attribute(node, "transpose_a").b
-        or (stack := builder.ahead(rows, scope)) is None
-    ):
+    if definitions.attribute(node, "transpose_a").b or (stack := builder.ahead(rows, scope)) is None:
         return None
 
     def multiply(inputs: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:

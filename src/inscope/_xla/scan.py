@@ -109,9 +109,7 @@ class Scan:
 
     def _emit(self, made: _Graphs) -> None:
         builder = self.builder
-        given = [
-            None if first is None else builder.local(first, self.outer) for first in made.firsts
-        ]
+        given = [None if first is None else builder.local(first, self.outer) for first in made.firsts]
         with self.outer.graph.as_default():
             if self.outer.is_for_xla:
                 lasts = made.loop(given, None)

@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from inscope._compat import definitions, xla
 from inscope._xla.builder import Builder, Declined, Scattered, known
+from inscope._xla.sums import Terms
 
 
 class _Subscript(NamedTuple):
@@ -44,7 +45,7 @@ def read(
 
 def gradient(
     builder: Builder, node: Any, shape: tf.Tensor, *operands: tf.Tensor
-) -> list[tf.Tensor] | None:
+) -> list[Any] | None:
     *bounds, row = operands
     subscript = _split(builder, node, shape.shape.num_elements(), bounds)
     if subscript is None or len(subscript.indices) > 1:
@@ -60,11 +61,12 @@ def gradient(
         stack = _axis_moved(builder, stack, 0, axis)
         return _apply(builder, subscript.node, shape, *subscript.bounds, stack)
 
-    if known(length) is None:
-        raise Declined("it takes the gradient of a row of a tensor whose length varies")
+    scattered = Scattered(row, place, length, finish)
+    if known(shape) is None:
+        return [Terms((scattered,))]
     stack = builder.repeated(builder.build(tf.zeros_like, row), length)
     whole = finish(builder.put(stack, place, row))
-    builder.scope_of(whole).scattered[id(whole)] = Scattered(row, place, length, finish)
+    builder.scope_of(whole).scattered[id(whole)] = scattered
     return [whole]
 
 
@@ -97,29 +99,39 @@ def _takes_everything(node: Any, bounds: Sequence[tf.Tensor]) -> bool:
     return not is_reshaped and whole == 2 ** len(strides) - 1 and bool((strides == 1).all())
 
 
-def _items(builder: Builder, vector: tf.Tensor) -> list[Any] | None:
-    """Each is a number, or a tensor."""
-    if (value := known(vector)) is not None:
-        return list(value)
-    if vector.op.type != "Pack":
-        return None
-    tensors = list(map(builder.original, vector.op.inputs))
-    return [tensor if known(tensor) is None else known(tensor) for tensor in tensors]
+def _item(builder: Builder, vector: tf.Tensor, place: int) -> Any:
+    """A number, or a tensor."""
+    scope = builder.scope_of(vector)
+    if vector.op.type == "Pack":
+        item = builder.original(vector.op.inputs[place])
+    elif (stack := builder.ahead(vector, scope)) is None:
+        item = builder.build(lambda bounds: bounds[place], vector)
+    else:
+        column = builder.build(lambda rows: rows[:, place], stack)
+        if known(column) is not None and len(set(known(column))) == 1:
+            return known(column)[0]
+        item = builder.take(column, scope.trip)
+    return item if known(item) is None else known(item)
 
 
 def _split(
     builder: Builder, node: Any, rank: int | None, bounds: Sequence[tf.Tensor]
 ) -> _Subscript | None:
     """None unless each bound that is a tensor belongs to a plain index."""
-    if rank is None or not builder.scope_of(*bounds).is_for_xla or known(bounds[2]) is None:
-        return None
-    begin, end = _items(builder, bounds[0]), _items(builder, bounds[1])
+    is_fixed = known(bounds[0]) is not None or not builder.scope_of(*bounds).is_for_xla
     shrunk, dots, added = (_mask(node, name) for name in ("shrink_axis", "ellipsis", "new_axis"))
-    if begin is None or end is None or shrunk & (dots | added):
+    if rank is None or is_fixed or known(bounds[2]) is None or shrunk & (dots | added):
         return None
+
+    def items(vector: tf.Tensor, ignored: int) -> list[Any]:
+        places = range(vector.shape[0])
+        return [0 if ignored >> at & 1 else _item(builder, vector, at) for at in places]
+
+    begin = items(bounds[0], _mask(node, "begin") & ~shrunk | dots | added)
+    end = items(bounds[1], _mask(node, "end") | shrunk | dots | added)
     moving = [place for place, item in enumerate(begin) if tf.is_tensor(item)]
     bits = sum(1 << place for place in moving)
-    is_plain = all(bits >> place & 1 for place, item in enumerate(end) if tf.is_tensor(item))
+    is_plain = not any(map(tf.is_tensor, end))
     if not moving or bits & ~shrunk or not is_plain or (known(bounds[2])[moving] != 1).any():
         return None
     node = copy.deepcopy(node)

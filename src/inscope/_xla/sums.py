@@ -5,14 +5,30 @@ One product of two stacks takes far less time than a small product on each trip.
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterable
+from typing import Any
 
 import tensorflow as tf
 
-from inscope._xla.builder import Scattered, known
+from inscope._xla.builder import Declined, Scattered, known
 from inscope._xla.scan import Later, Scan, Variable
 
 _ADDITIONS = ("AddN", "AddV2", "Add")
+
+
+@dataclasses.dataclass(frozen=True)
+class Terms:
+    """A sum whose length varies. A loop can only add to it, and it is made after the loop."""
+
+    rows: tuple[Scattered, ...] = ()
+    starts: tuple[int, ...] = ()
+    """The places of the loop's variables that are among its terms."""
+
+    def add(self, _: Any, other: Any) -> Terms:
+        if type(other) is not Terms:
+            raise Declined("the shape of one of its variables varies")
+        return Terms(self.rows + other.rows, self.starts + other.starts)
 
 
 def move_out(scan: Scan, variable: Variable, used: Iterable[tf.Tensor]) -> Later | None:
@@ -20,7 +36,7 @@ def move_out(scan: Scan, variable: Variable, used: Iterable[tf.Tensor]) -> Later
 
     `used` has what else the loop hands on. No op shows those uses.
     """
-    total, builder = variable.next, scan.builder
+    total = variable.next
     if total.op.type not in _ADDITIONS or not total.dtype.is_floating or total.consumers():
         return None
     terms = _terms(total)
@@ -34,10 +50,20 @@ def move_out(scan: Scan, variable: Variable, used: Iterable[tf.Tensor]) -> Later
     if not (moved := [later for later in found if later is not None]):
         return None
     staying = [term for term, later in zip(terms, found, strict=True) if later is None]
-    variable.next = builder.build(lambda *each: tf.add_n(list(each)), *staying)
-    return lambda: builder.build(
-        lambda *each: tf.add_n(list(each)), variable.last, *(later() for later in moved)
-    )
+    variable.next = _added(scan, *staying)
+    return lambda: _added(scan, variable.last, *(later() for later in moved))
+
+
+def after_loop(scan: Scan, place: int, first: tf.Tensor, value: Any) -> Later:
+    """For the variable at `place`, which a trip leaves as `value`."""
+    if type(value) is not Terms or value.starts != (place,):
+        raise Declined("the shape of one of its variables varies")
+    totals = [of_rows(scan, each) for each in value.rows]
+    return lambda: _added(scan, first, *(total() for total in totals))
+
+
+def _added(scan: Scan, *terms: tf.Tensor) -> tf.Tensor:
+    return scan.builder.build(lambda *each: tf.add_n(list(each)), *terms)
 
 
 def _is_a_partial_sum(tensor: tf.Tensor) -> bool:
@@ -70,9 +96,7 @@ def of_rows(scan: Scan, each: Scattered) -> Later:
         builder, order = scan.builder, known(places())
         if order is not None and sorted(order) == list(range(known(each.length) or 0)):
             return each.finish(builder.gathered(rows(), builder.constant(order.argsort())))
-        return each.finish(
-            builder.build(tf.math.unsorted_segment_sum, rows(), places(), each.length)
-        )
+        return each.finish(builder.build(tf.math.unsorted_segment_sum, rows(), places(), each.length))
 
     return build
 

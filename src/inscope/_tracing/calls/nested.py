@@ -29,6 +29,14 @@ made_calls: TraceLocal[list[InnerCall]] = TraceLocal(list)
 """The calls of the compiled functions that are older than the trace."""
 forbids_xla: TraceLocal[bool] = TraceLocal(bool)
 """Whether one of them has `jit_compile=False`. Its ops cannot be told from the caller's."""
+XLA_SETTINGS: list[Callable[[Any], bool | None]] = []
+"""For a Python function that a library has compiled, each may know better whether XLA is off."""
+
+
+def turns_xla_off(function: Any) -> bool:
+    answers = (ask(functions.target_of(function)[0]) for ask in XLA_SETTINGS)
+    own = functions.options_of(function).forbids_xla
+    return next((answer for answer in answers if answer is not None), own)
 
 
 def is_managed(target: Any, instance: Any = None) -> bool:
@@ -138,7 +146,7 @@ def _call(noted: InnerCall, run: Any, args: Sequence[Any], kwargs: dict[str, Any
     args = tuple(map(_argument, args))
     kwargs = {name: _argument(value) for name, value in kwargs.items()}
     options = functions.options_of(noted.function)
-    if options.forbids_xla:
+    if turns_xla_off(noted.function):
         forbids_xla.set(True)
     if options.is_ordinary and outlining.is_wanted():
         return _result(outlining.as_call(noted, lambda: run(*args, **kwargs)))

@@ -1,0 +1,16 @@
+import pytest
+from generated import forcing
+
+from inscope._dispatch import records
+
+
+@pytest.fixture(autouse=True)
+def _no_earlier_reports(monkeypatch):
+    monkeypatch.setattr(records, "records", {})
+
+
+@pytest.fixture
+def runs():
+    """Every loop is hot. This counts the runs under XLA."""
+    with forcing.all_loops_hot() as tally:
+        yield tally
