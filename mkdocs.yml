@@ -12,6 +12,7 @@ nav:
   - Speeding up eager code: compile.md
   - State: state.md
   - Loops and branches: loops.md
+  - Hot loops: hot-loops.md
   - Random numbers and shapes: random-and-shapes.md
   - Gradients: gradients.md
   - Failures, set-up and threads: failures.md

@@ -89,6 +89,8 @@ def _timing(first, times, baseline):
 
 def peak_bytes(build, warm_calls) -> int:
     """The most memory that tensors take during a warm call. Needs TensorFlow's BFC allocator."""
+    # The allocator charges a whole block for a new one, and cuts to size one that it already has.
+    tf.zeros([2**27])
     run = build()
     _seconds(run, warm_calls)
     gc.collect()

@@ -1,6 +1,8 @@
 """A tiny graph runs as one eager op, and gives what any other graph gives."""
 
 import itertools
+import subprocess
+import sys
 
 import pytest
 import tensorflow as tf
@@ -110,3 +112,25 @@ def test_the_executor_that_the_user_names_is_used():
     with missing, pytest.raises(tf.errors.NotFoundError, match="MISSING"):
         compiled(lambda x: x + 2)(tf.constant(1))
     assert twin(tf.constant(2)) == 3
+
+
+SECOND_DEVICE = """
+import tensorflow as tf
+(cpu,) = tf.config.list_physical_devices("CPU")
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+import inscope
+from inscope._compat import execution
+
+used, run = [], execution.Direct.run
+execution.Direct.run = lambda direct, inputs: used.append(direct.executor) or run(direct, inputs)
+with tf.device("CPU:1"):
+    far = tf.Variable(3.0)
+double = inscope.function(lambda variable: variable * 2)
+assert [double(tf.Variable(2.0)), double(far)] == [4, 6]
+assert used == [execution.INLINE, ""], used
+"""
+
+
+def test_with_a_second_device_the_quick_path_serves_inputs_on_the_first(tmp_path):
+    (script := tmp_path / "script.py").write_text(SECOND_DEVICE)
+    assert subprocess.run([sys.executable, script], check=False).returncode == 0

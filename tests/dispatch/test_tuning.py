@@ -179,3 +179,9 @@ def test_copies_go_with_their_function():
     assert copies() - before
     del twin
     assert not copies() - before
+
+
+@pytest.mark.parametrize("count", [256, 257, 600])
+def test_a_long_list_is_returned_whole(count):
+    twin = compiled(lambda count: [step * 2 for step in tf.range(count)])
+    assert list(map(int, twin(tf.constant(count)))) == list(range(0, 2 * count, 2))

@@ -82,6 +82,7 @@ def test_stated_limits_are_those_in_the_source():
     from inscope._tracing.iteration import statements
     from inscope._tracing.regions import branches
     from inscope._tuning import strides
+    from inscope._xla import hot, scan, values
 
     limits = {
         "Depth of a tensor branch inside itself": branches.RECURSION_LIMIT,
@@ -97,7 +98,13 @@ def test_stated_limits_are_those_in_the_source():
         "Refused traces of a function": caller._MOST_REFUSALS,
         "op's output, for the single-threaded executor": executors.MOST_ELEMENTS,
         "Ops in a graph that runs inline": executors.MOST_INLINE_OPS,
-        "Graphs that run inline, in one process": executors.MOST_INLINE_GRAPHS,
+        "Graphs that run inline from their first call": executors.INLINE_AT_ONCE,
+        "Calls before a later graph runs inline": executors.CALLS_BEFORE_INLINE,
+        "Ops that loops run before they are hot": hot.HOT_OPS,
+        "Ops that a call's loops must run, for it to count": hot.LEAST_OPS,
+        "Values of a size or a count that XLA compiles for": values.MOST_VARIANTS,
+        "Elements in an op's result in a loop, for XLA": scan.MOST_ELEMENTS,
+        "Trips of a loop that may end early and keeps values, for XLA": scan.MOST_UNSURE_TRIPS,
         "outside loops, for the single-threaded executor": executors.MOST_OPS,
         "Steps in one trip of a tuned loop": strides.MOST_STEPS,
     }

@@ -34,16 +34,11 @@ def test_a_loop_goes_once_its_counts_are_high_enough(monkeypatch):
     assert loop.source == "for _ in tf.range(trips):"
 
 
-@pytest.mark.parametrize(
-    "wrap",
-    [
-        lambda function: compiled(function, jit_compile=False),
-        lambda function: compiled(lambda *args, inner=compiled(function, jit_compile=False): inner(*args)),  # noqa: B008
-    ],
-    ids=["outside", "inside"],
-)
-def test_never_under_jit_compile_false(runs, wrap):
-    wrap(decay)(tf.ones([2]), tf.constant(3))
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_never_under_jit_compile_false(runs, is_nested):
+    inner = compiled(decay, jit_compile=False)
+    outer = compiled(lambda x, trips: inner(x, trips)) if is_nested else inner
+    outer(tf.ones([2]), tf.constant(3))
     assert (fates_of_loops(), runs["begun"]) == ({IS_OFF}, 0)
 
 

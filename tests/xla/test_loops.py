@@ -148,6 +148,18 @@ def test_lengths_that_vary_share_one_compiled_form(runs, monkeypatch, model):
     assert (len(made), runs["finished"]) == (2, 6)
 
 
+def test_a_product_of_a_row_and_a_large_weight(runs):
+    def run(xs, weight):
+        state = tf.zeros([1, 512])
+        for x in xs:
+            state = tf.tanh(x @ weight + state)
+        return state
+
+    xs, weight = normal(4, 1, 256), normal(256, 512) / 16
+    assert_near(compiled(run)(xs, weight), run(xs, weight))
+    assert runs["finished"] == 1
+
+
 def test_under_a_tape_outside(runs):
     twin = compiled(collects)
     assert_near(with_gradient(twin)(normal(5, 2, 3)), with_gradient(collects)(normal(5, 2, 3)))

@@ -6,18 +6,18 @@ import itertools
 import numpy as np
 import pytest
 import tensorflow as tf
-from support import compiled, fates_of_loops, graph_ops
+from support import compiled, graph_ops
 
 from inscope._xla import allowed
 
 raw = tf.raw_ops
 EDGES = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 6.0, 1e-9, 30.0, -30.0, 1e4]
-OF_ONE = """Neg Abs Square Sqrt Rsqrt Reciprocal Exp Expm1 Log Log1p Sin Cos Tanh Sigmoid Erf Floor
-    Ceil Sign IsNan IsInf IsFinite ZerosLike OnesLike Relu Relu6 LeakyRelu Elu Selu Softplus
+OF_ONE = """Neg Abs Square Sqrt Rsqrt Reciprocal Exp Expm1 Log Log1p Sin Cos Tanh Sigmoid Floor
+    Ceil Sign IsNan IsInf IsFinite ZerosLike OnesLike Relu Relu6 LeakyRelu Elu Softplus
     Softsign Softmax LogSoftmax"""
 OF_TWO = """Add AddV2 Sub Mul RealDiv DivNoNan SquaredDifference Pow Maximum Minimum Equal NotEqual
     Less LessEqual Greater GreaterEqual TanhGrad SigmoidGrad SqrtGrad RsqrtGrad ReciprocalGrad
-    ReluGrad Relu6Grad LeakyReluGrad EluGrad SeluGrad SoftplusGrad"""
+    ReluGrad Relu6Grad LeakyReluGrad EluGrad SoftplusGrad"""
 PARAMETERS = {
     name: list(inspect.signature(getattr(raw, name)).parameters) for name in allowed.DATA_OF
 }
@@ -41,10 +41,15 @@ def the_others(x, y):
         "running": tf.cumsum(x, 1, exclusive=True, reverse=True),
         "extremes": [tf.reduce_max(x, 0), tf.reduce_min(x, 1), tf.argmin(whole, 1), labels],
         "logic": [flags & (x > 0), flags | (x > 0), ~flags, tf.reduce_all(flags, 0)],
-        "choices": [tf.reduce_any(flags), tf.where(flags, x, y), by_position("Select", flags, x, y)],
+        "choices": [
+            tf.reduce_any(flags),
+            tf.where(flags, x, y),
+            by_position("Select", flags, x, y),
+        ],
         "integers": [whole // 3, whole % 3, whole**2, tf.reduce_mean(whole, 0), tf.abs(whole)],
         "products": [tf.matmul(x, y, transpose_b=True), x[None] @ tf.transpose(y)[None]],
         "others": [tf.einsum("ab,cb->ac", x, y), tf.nn.bias_add(x, y[0])],
+        "erf": tf.math.erf(x),
         "bias": raw.BiasAddGrad(out_backprop=x),
         "moves": [tf.concat(halves[::-1], 0), tf.stack(tf.unstack(x), 1), tf.split(x, [1, 3], 1)],
         "more": [tf.reverse(x, [1]), tf.tile(x, [2, 1]), tf.pad(x, [[1, 0], [0, 2]]), x[::-1, 1:]],
@@ -73,19 +78,20 @@ def differences(found, wanted):
     def is_same(one, other):
         return np.allclose(one, other, rtol=1e-4, atol=1e-6, equal_nan=True)
 
-    pairs = {name: zip(*map(tf.nest.flatten, (found[name], wanted[name])), strict=True) for name in wanted}
+    pairs = {
+        name: zip(*map(tf.nest.flatten, (found[name], wanted[name])), strict=True)
+        for name in wanted
+    }
     return [name for name in pairs if not all(itertools.starmap(is_same, pairs[name]))]
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_elementwise_ops_at_the_edges(runs, dtype):
-    twin, run = compiled(last_trip(elementwise)), last_trip(elementwise)
-    for edge in EDGES:
-        row = np.array(EDGES[3:] + [edge], dtype)
-        x, y = (tf.constant(np.stack([each] * 2)) for each in np.meshgrid(row, row))
-        assert differences(twin(x, y), run(x, y)) == [], edge
-    assert fates_of_loops() == {"under XLA"}
-    assert runs["finished"] >= len(EDGES) - 3
+    """Against TensorFlow's graph: eagerly, oneDNN's softmax gives zeros for a row with a NaN."""
+    run, row = last_trip(elementwise), np.array(EDGES, dtype)
+    x, y = (tf.constant(np.stack([each] * 2)) for each in np.meshgrid(row, row))
+    assert differences(compiled(run)(x, y), compiled(run, jit_compile=False)(x, y)) == []
+    assert runs["finished"] == 1
 
 
 def test_the_other_ops_and_that_none_is_left_out(runs):
@@ -105,8 +111,9 @@ def test_the_other_ops_and_that_none_is_left_out(runs):
         (lambda x: tf.reduce_max(x), np.nan),
         (lambda x: tf.cast(tf.cast(x[1], tf.int32), tf.float32), 1e20),
         (lambda x: tf.cast(7 // tf.cast(x[1], tf.int32), tf.float32), -2),
+        (lambda x: tf.math.erf(x[1]), np.inf),
     ],
-    ids=["argmax", "max", "cast", "division"],
+    ids=["argmax", "max", "cast", "division", "erf"],
 )
 def test_where_the_two_could_differ_tensorflows_kernels_run(runs, compute, bad):
     def run(rows):

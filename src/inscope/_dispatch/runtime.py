@@ -10,7 +10,8 @@ import tensorflow as tf
 from inscope._compat import tensors
 from inscope._gradients import recording
 
-_XLA_NEEDS_BOUND = "XLA compilation requires a fixed tensor list size"
+_MOST_ROWS_AT_ONCE = 256
+"""TensorFlow makes a kernel for each number of rows, at more than a linear cost, and keeps it."""
 
 
 def rows(count: Any, backward: bool, columns: Sequence[Any], dtypes: Sequence[Any]) -> Any:
@@ -28,7 +29,14 @@ def column(held: Any, dtype: tf.DType | None, size: int) -> Sequence[Any]:
 def _items(held: Any, dtype: tf.DType | None, size: int) -> Sequence[Any]:
     if dtype is not None:
         return [tensors.get_item(held, index, dtype) for index in range(size)]
-    return tf.raw_ops.Unpack(value=held, num=held.shape[0])[:size] if size else ()
+    if held.shape[0] <= _MOST_ROWS_AT_ONCE:
+        return _unpacked(held)[:size] if size else ()
+    starts = range(0, size, _MOST_ROWS_AT_ONCE)
+    return [row for at in starts for row in _unpacked(held[at : at + _MOST_ROWS_AT_ONCE])][:size]
+
+
+def _unpacked(stack: Any) -> Sequence[Any]:
+    return tf.raw_ops.Unpack(value=stack, num=stack.shape[0])  # type: ignore[no-any-return]
 
 
 def stack_or_empty(stack: Any) -> Any:

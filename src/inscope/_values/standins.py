@@ -223,6 +223,12 @@ def same_value(left: Any, right: Any) -> bool:
     return bool(left == right)
 
 
+def _has_content(array: Any, dtype: Any, shape: tuple[int, ...], content: bytes) -> bool:
+    """`startswith` compares with an array's own memory, so that a large one is not copied."""
+    is_alike = array.dtype == dtype and array.shape == shape
+    return is_alike and content.startswith(np.ascontiguousarray(array).data)
+
+
 def pin(node: Node) -> None:
     """Ties the trace to the value that `node` has now. Its type is guarded already."""
     paths, value = current().paths, node.example
@@ -230,6 +236,9 @@ def pin(node: Node) -> None:
     is_quantity = type(value) is not str
     if type(value) in (int, str, bytes, bool) or (type(value) is float and abs(value) > 0):
         paths.guard("{0} == {1}", node, value, label=label, on_quantity=is_quantity)
+    elif type(value) is np.ndarray and value.dtype.kind in "biufc":
+        operands = _has_content, node, value.dtype, value.shape, value.tobytes()
+        paths.guard("{0}({1}, {2}, {3}, {4})", *operands, label=label, on_quantity=True)
     else:
         kept = value.copy() if type(value) is np.ndarray else value
         paths.guard("{0}({1}, {2})", same_value, node, kept, label=label, on_quantity=True)

@@ -20,10 +20,10 @@ def _names(text: str) -> frozenset[str]:
 ELEMENTWISE = _names("""
     Add AddV2 AddN Sub Mul RealDiv DivNoNan Neg Abs Square SquaredDifference Sqrt Rsqrt Reciprocal
     Exp Expm1 Log Log1p Sin Cos Tanh Sigmoid Erf Floor Ceil Pow FloorDiv FloorMod Cast Sign
-    Maximum Minimum Relu Relu6 LeakyRelu Elu Selu Softplus Softsign IsNan IsInf IsFinite
+    Maximum Minimum Relu Relu6 LeakyRelu Elu Softplus Softsign IsNan IsInf IsFinite
     Equal NotEqual Less LessEqual Greater GreaterEqual LogicalAnd LogicalOr LogicalNot SelectV2
     TanhGrad SigmoidGrad SqrtGrad RsqrtGrad ReciprocalGrad ReluGrad Relu6Grad LeakyReluGrad EluGrad
-    SeluGrad SoftplusGrad
+    SoftplusGrad
 """)
 ON_DATA = ELEMENTWISE | _names("""
     MatMul BatchMatMulV2 Einsum BiasAdd BiasAddGrad Select Softmax LogSoftmax L2Loss Pack Unpack
@@ -81,7 +81,9 @@ def is_own_device(name: str) -> bool:
 
 
 def has_text(node: Any) -> bool:
-    return node.op in TEXT or (node.op != "Assert" and tf.string.as_datatype_enum in _types_of(node))
+    return node.op in TEXT or (
+        node.op != "Assert" and tf.string.as_datatype_enum in _types_of(node)
+    )
 
 
 def _types_of(node: Any) -> set[int]:

@@ -50,7 +50,8 @@ class Scope:
     scattered: dict[int, Scattered] = dataclasses.field(default_factory=dict)
 
 
-def known(value: Any) -> np.ndarray[Any, Any] | None:
+def known(value: Any) -> Any:
+    """The array of a constant, and else None."""
     if isinstance(value, tf.Tensor) and value.op.type == "Const":
         return np.asarray(tf.get_static_value(value))
     return None

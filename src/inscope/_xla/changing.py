@@ -1,11 +1,11 @@
 """A list that a loop changes. Most need no buffer that the loop both reads and writes.
 
-    what a trip does to it                  what it becomes
-    appends                                 stacks that the loop keeps
-    takes the last item                     a row of the list as it was
-    reads and writes at one moving index    both of those
-    adds a list with one item set           a sum after the loop
-    anything else that keeps its length     a variable of the loop
+what a trip does to it                  what it becomes
+appends                                 stacks that the loop keeps
+takes the last item                     a row of the list as it was
+reads and writes at one moving index    both of those
+adds a list with one item set           a sum after the loop
+anything else that keeps its length     a variable of the loop
 """
 
 from __future__ import annotations
@@ -104,7 +104,11 @@ class Changing:
         return Changing(self.slot, (*self.changes, change))
 
     def _buffer(self, shape: tf.TensorShape) -> Buffer:
-        return self.changes[-1] if self.changes else self.slot.first.holding(self.slot.carried(shape).now)
+        return (
+            self.changes[-1]
+            if self.changes
+            else self.slot.first.holding(self.slot.carried(shape).now)
+        )
 
     def size(self) -> tf.Tensor:
         self.slot.is_measured = True
@@ -195,7 +199,9 @@ def _swept(slot: Slot, items: tuple[tf.Tensor, ...]) -> Callable[[], Buffer]:
             return first.holding(builder.gathered(rows(), builder.constant(order.argsort())))
         before = first.rows(builder, items[-1].shape)
         update = tf.tensor_scatter_nd_update
-        return first.holding(builder.build(lambda x, at, y: update(x, at[:, None], y), before, places, rows()))
+        return first.holding(
+            builder.build(lambda x, at, y: update(x, at[:, None], y), before, places, rows())
+        )
 
     return build
 

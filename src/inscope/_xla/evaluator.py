@@ -41,7 +41,8 @@ class Resource:
                 shape = tf.raw_ops.ReadVariableOp(resource=self.example, dtype=dtype).shape
             read = tf.raw_ops.ReadVariableOp
             self.value = builder.build(
-                lambda handle: tf.ensure_shape(read(resource=handle, dtype=dtype), shape), self.handle
+                lambda handle: tf.ensure_shape(read(resource=handle, dtype=dtype), shape),
+                self.handle,
             )
         return self.value
 
@@ -52,7 +53,9 @@ class Evaluator:
         self._builder, self._hints = builder, hints
 
     def run(self, function: Function, arguments: Sequence[Any], scope: Scope) -> list[Any]:
-        values = {name: [value] for name, value in zip(function.argument_names, arguments, strict=True)}
+        values = {
+            name: [value] for name, value in zip(function.argument_names, arguments, strict=True)
+        }
 
         def value_of(reference: str) -> Any:
             node = function.nodes.get(name := producer(reference))
@@ -63,7 +66,9 @@ class Evaluator:
             values[node.name] = list(self._apply(function, node, inputs, scope))
         return list(map(value_of, function.results))
 
-    def _apply(self, function: Function, node: Any, inputs: list[Any], scope: Scope) -> Sequence[Any]:
+    def _apply(
+        self, function: Function, node: Any, inputs: list[Any], scope: Scope
+    ) -> Sequence[Any]:
         builder, op = self._builder, node.op
         if op in allowed.COPIES or op == "NoOp":
             return inputs
@@ -71,14 +76,16 @@ class Evaluator:
             inputs = inputs if scope.depth else self._with_hints(function, node, inputs)
             return loops.build(builder, self.run, function.loops[node.name], inputs, scope)
         if op in allowed.CALLS:
-            return self.run(*function.within(node), inputs, scope)
+            return self.run(function.within(node)[0], inputs, scope)
         if op in allowed.BRANCHES:
             return self._branch(function.within(node), inputs[0], inputs[1:], scope)
         if op in allowed.TEXT or (op == "Const" and allowed.has_text(node)):
             return [_Text()]
         if op in _OWN_RULES:
             return _OWN_RULES[op](builder, node, *inputs)
-        if op in lists.RULES or (op in lists.FOR_TENSORS_TOO and not all(map(tf.is_tensor, inputs))):
+        if op in lists.RULES or (
+            op in lists.FOR_TENSORS_TOO and not all(map(tf.is_tensor, inputs))
+        ):
             return lists.apply(builder, node, inputs)
         if not all(isinstance(each, tf.Tensor) for each in inputs):
             raise Declined(f"`{op}` works on a string, a list or a tensor whose shape varies")

@@ -9,6 +9,7 @@ import collections
 import copy
 import dataclasses
 import logging
+import math
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -29,6 +30,7 @@ LEAST_CALLS = 6
 """A stage is called this often before it is compiled, which shows the sizes that vary."""
 _SPARE_FAILURES = 3
 _GUESSED_TRIPS = 10
+_ELEMENTS_FOR_AN_OP = 2_000
 
 Note = Callable[[str, str], None]
 """Is given the name of a loop's node, and what has become of the loop."""
@@ -63,10 +65,14 @@ def _obstacle(function: Function, loop: str) -> str | None:
     return allowed.obstacle(function, function.nodes[loop]) or stages.obstacle(function)
 
 
-def _weight(function: Function) -> int:
-    """The number of ops in one run."""
-    own = sum(node.op not in ("Const", "Identity") for node in function.nodes.values())
-    return own + sum(_GUESSED_TRIPS * _weight(loop.body) for loop in function.loops.values())
+def _weight(function: Function, loop: str) -> int:
+    """The work of one trip, in small ops. The values that it hands on show how large it is."""
+    body, shapes = function.loops[loop].body, function.nodes[loop].attr["output_shapes"].list.shape
+    ops = sum(node.op not in ("Const", "Identity") for node in body.nodes.values())
+    moving = (shape for place, shape in enumerate(shapes) if not counting.is_fixed(body, place))
+    elements = sum(math.prod(max(size.size, 1) for size in shape.dim) for shape in moving)
+    inner = sum(_GUESSED_TRIPS * _weight(body, each) for each in body.loops)
+    return ops + elements // _ELEMENTS_FOR_AN_OP + inner
 
 
 class _Counted:
@@ -75,7 +81,7 @@ class _Counted:
     def __init__(self, function: Function, loops: Collection[str], executor: str = "") -> None:
         """Uses `function` up."""
         self._count = len(function.results)
-        self._weights = [_weight(function.loops[loop].body) for loop in loops]
+        self._weights = [_weight(function, loop) for loop in loops]
         for index, loop in enumerate(loops):
             dtype = function.nodes[loop].attr["T"].list.type[0]
             function.results.append(loop_output(loop, 0))
@@ -174,7 +180,8 @@ class _Stage:
         if is_hot and variant.kernel is None and not variant.is_given_up:
             self._compile(variant, inputs, specs)
         variant.calls += 1
-        return variant, variant.kernel and self._run_kernel(variant, variant.kernel, leaves)
+        kernel = variant.kernel
+        return variant, None if kernel is None else self._run_kernel(variant, kernel, leaves)
 
     def _compile(self, variant: _Variant, inputs: list[Any], specs: Sequence[values.Spec]) -> None:
         self._tried.append(variant)

@@ -25,13 +25,20 @@ class _Place(NamedTuple):
 
 class Kernel:
     def __init__(
-        self, function: Function, inputs: Sequence[Any], specs: Sequence[Spec], hints: Hints, is_whole: bool
+        self,
+        function: Function,
+        inputs: Sequence[Any],
+        specs: Sequence[Spec],
+        hints: Hints,
+        is_whole: bool,
     ) -> None:
         self._builder = builder = Builder(graphs.new_graph("hot_loops"), is_whole)
         self._placeholders: dict[int, tf.Tensor] = {}
         self._count = len(specs)
         numbered = enumerate(specs)
-        arguments = [values.mapped(lambda leaf: self._enter(leaf, *next(numbered)), each) for each in inputs]
+        arguments = [
+            values.mapped(lambda leaf: self._enter(leaf, *next(numbered)), each) for each in inputs
+        ]
         results = Evaluator(builder, hints).run(function, arguments, builder.top)
         self._outputs = [builder.all_of(builder.top.checks)]
         self._results = [values.mapped(self._leave, result) for result in results]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -92,7 +91,9 @@ class Buffer:
         return self.holding(builder.build(lambda *both: tf.add_n(list(both)), *stacks))
 
     def zeros(self, builder: Builder) -> Buffer:
-        shape = self.stack.shape[1:] if self.stack is not None else getattr(self.item, "shape", _ANY)
+        shape = (
+            self.stack.shape[1:] if self.stack is not None else getattr(self.item, "shape", _ANY)
+        )
         unset = Buffer(self.dtype, self.declared, self.length)
         if self.declared.is_fully_defined() or self.is_unset:
             return unset
@@ -142,7 +143,10 @@ def _element_shape(builder: Builder, node: Any, listed: Any) -> tf.Tensor:
 def _add(builder: Builder, _: Any, *terms: Any) -> Any:
     if any(map(tf.is_tensor, terms)):
         raise Declined("the shape of one of its variables varies")
-    return functools.reduce(lambda total, term: total.add(builder, term), terms)
+    total = terms[0]
+    for term in terms[1:]:
+        total = total.add(builder, term)
+    return total
 
 
 RULES: dict[str, Callable[..., Any]] = {
@@ -151,7 +155,7 @@ RULES: dict[str, Callable[..., Any]] = {
     "TensorListFromTensor": _from_tensor,
     "TensorListStack": _stack,
     "TensorListElementShape": _element_shape,
-    "TensorListLength": lambda _, __, listed: listed.size(),
+    "TensorListLength": lambda b, _, listed: listed.size(),
     "TensorListGetItem": lambda b, _, listed, index, shape: listed.get(b, index, _shape(shape)),
     "TensorListSetItem": lambda b, _, listed, index, item: listed.set(b, index, item),
     "TensorListPushBack": lambda b, _, listed, item: listed.push(b, item),

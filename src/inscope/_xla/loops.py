@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -37,18 +36,20 @@ def build(
 
 
 class _Attempt:
-    def __init__(self, scan: Scan, evaluate: Evaluate, loop: Loop, lessons: dict[int, changing.Lesson]) -> None:
+    def __init__(
+        self, scan: Scan, evaluate: Evaluate, loop: Loop, lessons: dict[int, changing.Lesson]
+    ) -> None:
         self._scan, self._builder, self._loop, self._lessons = scan, scan.builder, loop, lessons
-        self._evaluate = functools.partial(evaluate, scope=scan.scope)
+        self._evaluate = evaluate
         self._counters: dict[int, tuple[tf.Tensor, int]] = {}
         """By the identity of its value in a trip, the first value and the step of each."""
         self._variables: dict[int, Variable] = {}
 
     def run(self, firsts: Sequence[Any]) -> list[Any]:
         nows = [self._enter(place, first) for place, first in enumerate(firsts)]
-        is_counted = self._count_trips(*self._evaluate(self._loop.cond, nows))
-        nexts = self._evaluate(self._loop.body, nows)
-        goes_on = None if is_counted else self._evaluate(self._loop.cond, nexts)[0]
+        is_counted = self._count_trips(*self._in_a_trip(self._loop.cond, nows))
+        nexts = self._in_a_trip(self._loop.body, nows)
+        goes_on = None if is_counted else self._in_a_trip(self._loop.cond, nexts)[0]
         for place, variable in self._variables.items():
             self._hand_on(variable, nexts[place])
         lasts = [self._leave(*each) for each in zip(firsts, nows, nexts, strict=True)]
@@ -57,6 +58,9 @@ class _Attempt:
             lasts[place] = self._last_of(variable, nexts[place], others)
         self._scan.finish(goes_on)
         return [last() for last in lasts]
+
+    def _in_a_trip(self, function: Function, values: Sequence[Any]) -> list[Any]:
+        return self._evaluate(function, values, self._scan.scope)
 
     def _enter(self, place: int, first: Any) -> Any:
         if counting.is_fixed(self._loop.body, place):

@@ -12,6 +12,7 @@ from inscope._xla import allowed, measures, slices
 from inscope._xla.builder import Builder, Declined, is_static, known
 
 _Rule = Callable[..., Sequence[tf.Tensor] | None]
+_FEW_ROWS, _LARGE = 8, 2**17
 _SAME_IF_OF_ONE_SHAPE = ("Reshape", "Squeeze", "BroadcastTo", "Tile", "Sum", "Slice")
 
 
@@ -51,6 +52,44 @@ def _without_nan(builder: Builder, _: Any, tensor: tf.Tensor, *__: tf.Tensor) ->
     """Where a NaN ranks is not the same in both."""
     if tensor.dtype.is_floating:
         builder.require(builder.build(lambda x: ~tf.math.is_nan(x), tensor))
+
+
+def _finite(builder: Builder, node: Any, tensor: tf.Tensor) -> None:
+    _check_numerics(builder, node, tensor)
+
+
+def _respelled(builder: Builder, node: Any, *inputs: tf.Tensor) -> list[tf.Tensor] | None:
+    if not (inputs[0].dtype.is_floating and builder.scope_of(*inputs).is_for_xla):
+        return None
+    (own,) = _as_it_is(builder, node, inputs)
+    return [builder.build(_AS_TENSORFLOW_HAS_IT[node.op], own, *inputs)]
+
+
+def _keeping_nan(own: tf.Tensor, *inputs: tf.Tensor) -> tf.Tensor:
+    for each in inputs:
+        own = tf.where(tf.math.is_nan(each), each, own)
+    return own
+
+
+def _zero_for_zero(own: tf.Tensor, _: tf.Tensor, given: tf.Tensor) -> tf.Tensor:
+    return tf.where(tf.equal(given, 0), tf.zeros_like(own), own)
+
+
+def _masked_by_a_product(own: tf.Tensor, given: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
+    return tf.where(tf.equal(own, 0), given - given, own)
+
+
+def _one_unless_negative(own: tf.Tensor, given: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+    return tf.where(outputs < 0, own, given)
+
+
+_AS_TENSORFLOW_HAS_IT: dict[str, Any] = {
+    **dict.fromkeys(("Maximum", "Minimum", "Relu", "Relu6", "Softplus"), _keeping_nan),
+    **dict.fromkeys(("SqrtGrad", "RsqrtGrad", "ReciprocalGrad"), _zero_for_zero),
+    **dict.fromkeys(("ReluGrad", "Relu6Grad"), _masked_by_a_product),
+    "EluGrad": _one_unless_negative,
+}
+"""From XLA's own result and the inputs, where the two differ on NaN or infinity."""
 
 
 def _divide(builder: Builder, node: Any, _: tf.Tensor, divisor: tf.Tensor) -> None:
@@ -93,11 +132,19 @@ def gather_rows(builder: Builder, node: Any, table: tf.Tensor, indices: tf.Tenso
 
 
 def _product(builder: Builder, node: Any, rows: tf.Tensor, by: tf.Tensor) -> list[tf.Tensor] | None:
-    """The product of a loop's input and a weight is made for all trips at once, before the loop."""
+    """The product of a loop's input and a weight is made for all trips at once, before the loop.
+
+    That gains only where a few rows meet a large weight, which each trip would read from memory.
+    """
     scope = builder.scope_of(rows)
+    if not is_static(rows) or rows.shape[0] > _FEW_ROWS or (by.shape.num_elements() or 0) < _LARGE:
+        return None
     if id(rows) not in scope.ahead or builder.scope_of(by) is scope or known(scope.trips) is None:
         return None
-    if definitions.attribute(node, "transpose_a").b or (stack := builder.ahead(rows, scope)) is None:
+    if (
+        definitions.attribute(node, "transpose_a").b
+        or (stack := builder.ahead(rows, scope)) is None
+    ):
         return None
 
     def multiply(inputs: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
@@ -112,6 +159,8 @@ _RULES: dict[str, _Rule] = {
     "CheckNumerics": _check_numerics,
     **dict.fromkeys(("ArgMax", "ArgMin", "Max", "Min"), _without_nan),
     **dict.fromkeys(("FloorDiv", "FloorMod", "RealDiv"), _divide),
+    **dict.fromkeys(_AS_TENSORFLOW_HAS_IT, _respelled),
+    "Erf": _finite,
     "Pow": _power,
     "Cast": _cast,
     "SparseSoftmaxCrossEntropyWithLogits": _cross_entropy,

@@ -109,7 +109,9 @@ class Scan:
 
     def _emit(self, made: _Graphs) -> None:
         builder = self.builder
-        given = [None if first is None else builder.local(first, self.outer) for first in made.firsts]
+        given = [
+            None if first is None else builder.local(first, self.outer) for first in made.firsts
+        ]
         with self.outer.graph.as_default():
             if self.outer.is_for_xla:
                 lasts = made.loop(given, None)
@@ -124,7 +126,7 @@ def _one_trip_earlier(first: tf.Tensor, after: tf.Tensor) -> tf.Tensor:
 
 
 class _Graphs:
-    """The body and the condition, whose inputs are the variables and then what the body captures."""
+    """The body and the condition. Their inputs are the variables, and then the body's captures."""
 
     def __init__(self, scan: Scan, flags: Sequence[Variable], limit: tf.Tensor | None) -> None:
         self.body = body = scan.scope.graph

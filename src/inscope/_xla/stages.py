@@ -113,7 +113,14 @@ def _stage(whole: Function, names: list[str], outputs: list[str], loops: list[st
     effects = [name for name in names if name in awaited or name in whole.effects]
     inner = {name: loop for name, loop in whole.loops.items() if name in own}
     function = Function(
-        whole.name, whole.attributes, list(arguments.values()), nodes, list(outputs), results, effects, inner
+        whole.name,
+        whole.attributes,
+        list(arguments.values()),
+        nodes,
+        list(outputs),
+        results,
+        effects,
+        inner,
     )
     return Stage(function, list(arguments), outputs, loops)
 
@@ -121,4 +128,6 @@ def _stage(whole: Function, names: list[str], outputs: list[str], loops: list[st
 def _argument(whole: Function, reference: str, place: int) -> definitions.Argument:
     if (node := whole.nodes.get(producer(reference))) is None:
         return whole.arguments[whole.argument_names.index(reference)]
-    return definitions.new_argument(f"from_a_stage_{place}", definitions.output_of(node, reference)[1])
+    return definitions.new_argument(
+        f"from_a_stage_{place}", definitions.output_of(node, reference)[1]
+    )

@@ -96,7 +96,9 @@ def of_rows(scan: Scan, each: Scattered) -> Later:
         builder, order = scan.builder, known(places())
         if order is not None and sorted(order) == list(range(known(each.length) or 0)):
             return each.finish(builder.gathered(rows(), builder.constant(order.argsort())))
-        return each.finish(builder.build(tf.math.unsorted_segment_sum, rows(), places(), each.length))
+        return each.finish(
+            builder.build(tf.math.unsorted_segment_sum, rows(), places(), each.length)
+        )
 
     return build
 

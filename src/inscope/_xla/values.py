@@ -91,7 +91,9 @@ def as_list(value: Any) -> Any:
         return tf.raw_ops.TensorListReserve(
             element_shape=shape, num_elements=value.length, element_dtype=value.dtype
         )
-    stack = tf.repeat(value.item[None], value.length, 0) if value.stack is None else value.stack
+    stack = value.stack
+    if stack is None:
+        stack = tf.repeat(tf.expand_dims(value.item, 0), value.length, 0)
     return tf.raw_ops.TensorListFromTensor(tensor=stack, element_shape=shape)
 
 
@@ -100,10 +102,14 @@ def as_buffer(listed: Any) -> Any:
     if type(listed) is Buffer or listed.dtype != tf.variant:
         return listed
     sizes = tf.raw_ops.TensorListElementShape(input_handle=listed, shape_type=tf.int32).numpy()
-    declared = tf.TensorShape([None if size < 0 else size for size in sizes] if sizes.ndim else None)
+    declared = tf.TensorShape(
+        [None if size < 0 else size for size in sizes] if sizes.ndim else None
+    )
     for dtype in allowed.DTYPES:
         with contextlib.suppress(tf.errors.InvalidArgumentError):
-            stack = tf.raw_ops.TensorListStack(input_handle=listed, element_shape=-1, element_dtype=dtype)
+            stack = tf.raw_ops.TensorListStack(
+                input_handle=listed, element_shape=-1, element_dtype=dtype
+            )
             return _buffer_of(stack, declared)
     raise Declined("it is given a list that cannot be stacked")
 
