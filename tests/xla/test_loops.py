@@ -210,6 +210,36 @@ def test_an_error_is_raised_and_no_later_update_runs(runs, check):
     assert (runs["finished"], runs["stopped by a check"]) == (1, 1)
 
 
+def test_a_loop_that_would_not_end_is_not_entered(runs):
+    @compiled
+    def halvings(x):
+        tf.debugging.assert_positive(x)
+        count = 0
+        while x != 1.0:
+            x, count = tf.math.ceil(x / 2), count + 1
+        return count
+
+    assert [halvings(tf.constant(x)) for x in (8.0, 1.0)] == [3, 0]
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        halvings(tf.constant(-3.0))
+    assert runs["finished"] == 1
+
+
+def test_a_variable_that_changes_its_shape(runs):
+    weight = tf.Variable([1.0, 2.0], shape=tf.TensorShape([None]))
+
+    @compiled
+    def total(x):
+        for _ in tf.range(3):
+            x += tf.cast(tf.size(weight * 1), tf.float32) + tf.reduce_mean(weight)
+        return x
+
+    assert total(tf.constant(0.0)) == 10.5
+    weight.assign([1.0, 2.0, 3.0])
+    assert total(tf.constant(0.0)) == 15
+    assert runs["finished"] == 1
+
+
 def test_a_check_in_an_arm_counts_only_where_that_is_taken(runs):
     def run(table, indices):
         total = 0.0

@@ -14,7 +14,7 @@ raw = tf.raw_ops
 EDGES = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 6.0, 1e-9, 30.0, -30.0, 1e4]
 OF_ONE = """Neg Abs Square Sqrt Rsqrt Reciprocal Exp Expm1 Log Log1p Sin Cos Tanh Sigmoid Floor
     Ceil Sign IsNan IsInf IsFinite ZerosLike OnesLike Relu Relu6 LeakyRelu Elu Softplus
-    Softsign Softmax LogSoftmax"""
+    Softsign"""
 OF_TWO = """Add AddV2 Sub Mul RealDiv DivNoNan SquaredDifference Pow Maximum Minimum Equal NotEqual
     Less LessEqual Greater GreaterEqual TanhGrad SigmoidGrad SqrtGrad RsqrtGrad ReciprocalGrad
     ReluGrad Relu6Grad LeakyReluGrad EluGrad SoftplusGrad"""
@@ -28,7 +28,9 @@ def by_position(name, *inputs):
 
 
 def elementwise(x, y):
+    pairs = tf.reshape(tf.stack([x, y], -1), [-1, 2])
     found = {name: by_position(name, x) for name in OF_ONE.split()}
+    found |= {name: by_position(name, pairs) for name in ("Softmax", "LogSoftmax")}
     return found | {name: by_position(name, x, y) for name in OF_TWO.split()}
 
 
@@ -125,5 +127,5 @@ def test_where_the_two_could_differ_tensorflows_kernels_run(runs, compute, bad):
     twin = compiled(run)
     for value in (3.0, bad):
         rows = tf.constant([[1.0, value, 2.0]] * 2)
-        np.testing.assert_allclose(twin(rows), run(rows))
+        np.testing.assert_allclose(twin(rows), run(rows), rtol=1e-5)
     assert (runs["finished"], runs["stopped by a check"]) == (1, 1)

@@ -18,6 +18,7 @@ from inscope._compat import xla
 from inscope._xla import allowed
 
 _MOST_FOLDED_FLOATS = 16
+_MOST_STACKED = 2**27
 _MOST_TRIPS_CHECKED_AHEAD = 2**16
 
 
@@ -41,6 +42,7 @@ class Scope:
     graph: Any
     depth: int
     is_for_xla: bool
+    outer: Scope | None = None
     checks: list[tf.Tensor] = dataclasses.field(default_factory=list)
     trip: tf.Tensor | None = None
     trips: tf.Tensor | None = None
@@ -61,6 +63,12 @@ def is_static(tensor: tf.Tensor) -> bool:
     return bool(tensor.shape.is_fully_defined())
 
 
+def may_be_stacked(scope: Scope, elements: int) -> bool:
+    """Whether so many values from each trip may be held at once, though the program does not."""
+    trips = known(scope.trips)
+    return trips is None or int(trips) * elements <= _MOST_STACKED
+
+
 class Builder:
     def __init__(self, graph: Any, is_for_xla: bool) -> None:
         self.top = Scope(graph, 0, is_for_xla)
@@ -71,7 +79,7 @@ class Builder:
         self._constants: dict[tuple[Any, ...], tf.Tensor] = {}
 
     def new_scope(self, outer: Scope) -> Scope:
-        scope = Scope(xla.graph_within(outer.graph, "trip"), outer.depth + 1, True)
+        scope = Scope(xla.graph_within(outer.graph, "trip"), outer.depth + 1, True, outer)
         self._scopes[scope.graph] = scope
         return scope
 
@@ -125,6 +133,8 @@ class Builder:
     def length_of(self, stack: tf.Tensor, axis: int = 0) -> tf.Tensor:
         if stack.shape.rank and stack.shape[axis] is not None:
             return self.constant(stack.shape[axis])
+        if self.scope_of(stack).depth:
+            raise Declined("it measures a tensor whose length varies")
         return self.build(lambda rows: tf.shape(rows)[axis], stack)
 
     def ensured(self, tensor: tf.Tensor, shape: tf.TensorShape) -> tf.Tensor:
@@ -168,6 +178,13 @@ class Builder:
         if not conditions:
             return self.constant(True, tf.bool)
         return self.build(lambda *each: tf.reduce_all(tf.stack(each)), *conditions)
+
+    def has_passed(self, scope: Scope | None) -> tf.Tensor:
+        """Whether all checks so far have, in a scope and in those around it."""
+        checks: list[tf.Tensor] = []
+        while scope is not None:
+            checks, scope = checks + scope.checks, scope.outer
+        return self.all_of(checks)
 
     def take(self, stack: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
         """A row, by an index that has been checked."""

@@ -32,10 +32,10 @@ class Lesson(NamedTuple):
 
 
 class Learnt(Exception):
-    """The body must be built again, with this known of the variable at `place`."""
+    """The body must be built again, with this known of one of its variables."""
 
-    def __init__(self, place: int, lesson: Lesson) -> None:
-        self.place, self.lesson = place, lesson
+    def __init__(self, slot: Slot, lesson: Lesson) -> None:
+        self.slot, self.lesson = slot, lesson
 
 
 class _Use(enum.Enum):
@@ -70,7 +70,7 @@ class Slot:
         if self.use is None and not self.is_carried:
             self.index, self.is_carried = index, not _moves_one_way(self.scan, index)
         if not self.is_carried and index is not self.index:
-            raise Learnt(self.place, Lesson(is_carried=True))
+            raise Learnt(self, Lesson(is_carried=True))
         self.note(_Use.CARRIED if self.is_carried else _Use.SWEPT)
         return not self.is_carried
 
@@ -116,7 +116,7 @@ class Changing:
 
     def rows(self, builder: Builder, shape: tf.TensorShape) -> tf.Tensor:
         if not self.slot.is_carried:
-            raise Learnt(self.slot.place, Lesson(is_carried=True))
+            raise Learnt(self.slot, Lesson(is_carried=True))
         self.slot.note(_Use.CARRIED)
         return self._buffer(shape).rows(builder, shape)
 
@@ -143,7 +143,7 @@ class Changing:
         slot = self.slot
         slot.note(_Use.POPPED)
         if (taken := len(self.changes) + 1) > slot.pops:
-            raise Learnt(slot.place, Lesson(slot.is_carried, taken))
+            raise Learnt(slot, Lesson(slot.is_carried, taken))
         index = builder.build(
             lambda size, trip: size - taken - slot.pops * trip, slot.first.length, slot.scan.trip
         )

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+import graphlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -61,7 +62,7 @@ class Evaluator:
             node = function.nodes.get(name := producer(reference))
             return values[name][0 if node is None else definitions.output_of(node, reference)[0]]
 
-        for node in function.in_order():
+        for node in _loops_last(function):
             inputs = [value_of(each) for each in node.input if not each.startswith("^")]
             values[node.name] = list(self._apply(function, node, inputs, scope))
         return list(map(value_of, function.results))
@@ -126,6 +127,19 @@ class Evaluator:
         with builder.only_if(builder.build(tf.logical_not, condition)):
             no = self.run(otherwise, inputs, scope)
         return [_chosen(builder, condition, *pair) for pair in zip(yes, no, strict=True)]
+
+
+def _loops_last(function: Function) -> Iterator[Any]:
+    """Each node comes after those that it needs, and a loop after every check that can."""
+    needs = {name: map(producer, node.input) for name, node in function.nodes.items()}
+    sorter, loops_ = graphlib.TopologicalSorter(needs), []
+    sorter.prepare()
+    while sorter.is_active():
+        ready = sorter.get_ready()
+        loops_ += [name for name in ready if name in function.loops]
+        now = [name for name in ready if name not in function.loops] or [loops_.pop(0)]
+        yield from (function.nodes[name] for name in now if name in function.nodes)
+        sorter.done(*now)
 
 
 def _may_vary(body: Function, place: int) -> bool:

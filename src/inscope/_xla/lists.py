@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -149,7 +149,7 @@ def _add(builder: Builder, _: Any, *terms: Any) -> Any:
     return total
 
 
-RULES: dict[str, Callable[..., Any]] = {
+RULES: dict[str, Any] = {
     "EmptyTensorList": _empty,
     "TensorListReserve": _reserve,
     "TensorListFromTensor": _from_tensor,
@@ -161,7 +161,7 @@ RULES: dict[str, Callable[..., Any]] = {
     "TensorListPushBack": lambda b, _, listed, item: listed.push(b, item),
     "TensorListPopBack": lambda b, _, listed, shape: listed.pop(b, _shape(shape)),
 }
-FOR_TENSORS_TOO: dict[str, Callable[..., Any]] = {
+FOR_TENSORS_TOO: dict[str, Any] = {
     "AddN": _add,
     "AddV2": _add,
     "ZerosLike": lambda builder, _, listed: listed.zeros(builder),

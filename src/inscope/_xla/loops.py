@@ -27,12 +27,24 @@ def build(
         return list(firsts)
     # What moves out of the body may then count on a first trip.
     builder.require(starts)
+    lasts = _run(builder, evaluate, loop, firsts, outer)
+    # The condition's last run may fail too.
+    builder.require(builder.build(tf.logical_not, *evaluate(loop.cond, lasts, outer)))
+    return lasts
+
+
+def _run(
+    builder: Builder, evaluate: Evaluate, loop: Loop, firsts: Sequence[Any], outer: Scope
+) -> list[Any]:
     lessons: dict[int, changing.Lesson] = {}
     while True:
+        scan = Scan(builder, outer)
         try:
-            return _Attempt(Scan(builder, outer), evaluate, loop, lessons).run(firsts)
+            return _Attempt(scan, evaluate, loop, lessons).run(firsts)
         except changing.Learnt as learnt:
-            lessons[learnt.place] = learnt.lesson
+            if learnt.slot.scan is not scan:
+                raise
+            lessons[learnt.slot.place] = learnt.lesson
 
 
 class _Attempt:

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from inscope._compat import definitions, xla
 from inscope._xla import allowed, measures, slices
-from inscope._xla.builder import Builder, Declined, is_static, known
+from inscope._xla.builder import Builder, Declined, is_static, known, may_be_stacked
 
 _Rule = Callable[..., Sequence[tf.Tensor] | None]
 _FEW_ROWS, _LARGE = 8, 2**17
@@ -54,7 +54,7 @@ def _without_nan(builder: Builder, _: Any, tensor: tf.Tensor, *__: tf.Tensor) ->
         builder.require(builder.build(lambda x: ~tf.math.is_nan(x), tensor))
 
 
-def _finite(builder: Builder, node: Any, tensor: tf.Tensor) -> None:
+def _finite(builder: Builder, node: Any, tensor: tf.Tensor, *_: tf.Tensor) -> None:
     _check_numerics(builder, node, tensor)
 
 
@@ -109,7 +109,8 @@ def _cast(builder: Builder, node: Any, tensor: tf.Tensor) -> None:
         builder.require(builder.build(lambda x: tf.abs(x) < 2.0**31, tensor))
 
 
-def _cross_entropy(builder: Builder, _: Any, logits: tf.Tensor, labels: tf.Tensor) -> None:
+def _cross_entropy(builder: Builder, node: Any, logits: tf.Tensor, labels: tf.Tensor) -> None:
+    _finite(builder, node, logits)
     builder.require_within(labels, builder.length_of(logits, 1))
 
 
@@ -139,6 +140,8 @@ def _product(builder: Builder, node: Any, rows: tf.Tensor, by: tf.Tensor) -> lis
     scope = builder.scope_of(rows)
     if not is_static(rows) or rows.shape[0] > _FEW_ROWS or (by.shape.num_elements() or 0) < _LARGE:
         return None
+    if not may_be_stacked(scope, rows.shape[0] * sum(by.shape)):
+        return None
     if id(rows) not in scope.ahead or builder.scope_of(by) is scope or known(scope.trips) is None:
         return None
     if (
@@ -160,7 +163,7 @@ _RULES: dict[str, _Rule] = {
     **dict.fromkeys(("ArgMax", "ArgMin", "Max", "Min"), _without_nan),
     **dict.fromkeys(("FloorDiv", "FloorMod", "RealDiv"), _divide),
     **dict.fromkeys(_AS_TENSORFLOW_HAS_IT, _respelled),
-    "Erf": _finite,
+    **dict.fromkeys(("Erf", "SoftmaxCrossEntropyWithLogits"), _finite),
     "Pow": _power,
     "Cast": _cast,
     "SparseSoftmaxCrossEntropyWithLogits": _cross_entropy,

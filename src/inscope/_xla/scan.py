@@ -78,7 +78,7 @@ class Scan:
 
     def _keep(self, tensor: tf.Tensor) -> Later:
         rows = known(self.bound)
-        if self.bound is None or (self.scope.trips is None and (rows or 0) > MOST_UNSURE_TRIPS):
+        if self.scope.trips is None and (rows is None or rows > MOST_UNSURE_TRIPS):
             raise Declined("it keeps values from its trips, and may make any number of them")
         if self.outer.is_for_xla and known(self.scope.trips) is None:
             raise Declined("it keeps values from its trips, whose number varies")
@@ -100,7 +100,8 @@ class Scan:
             flags.append(has_passed := self.carry(builder.constant(True, tf.bool)))
             has_passed.next = builder.all_of(scope.checks)
         if goes_on is not None:
-            flags.append(self.carry(builder.constant(True, tf.bool)))
+            # With values that a check has ruled out, it might never end.
+            flags.append(self.carry(builder.has_passed(self.outer)))
             flags[-1].next = goes_on
         limit = None if self.bound is None else builder.local(self.bound, scope)
         self._emit(_Graphs(self, flags, limit))

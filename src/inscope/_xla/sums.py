@@ -11,7 +11,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._xla.builder import Declined, Scattered, known
+from inscope._xla.builder import Declined, Scattered, known, may_be_stacked
 from inscope._xla.scan import Later, Scan, Variable
 
 _ADDITIONS = ("AddN", "AddV2", "Add")
@@ -105,6 +105,10 @@ def of_rows(scan: Scan, each: Scattered) -> Later:
 
 def _of_products(scan: Scan, op: tf.Operation) -> Later | None:
     if not op.get_attr("transpose_a") or op.get_attr("transpose_b"):
+        return None
+    reads_a_stack = any(id(each) in scan.scope.ahead for each in op.inputs)
+    size = sum(each.shape.num_elements() for each in op.inputs)
+    if not reads_a_stack or not may_be_stacked(scan.scope, size):
         return None
     left, right = map(scan.stack_of, op.inputs)
 
