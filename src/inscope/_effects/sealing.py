@@ -1,4 +1,4 @@
-"""Keeps what an arm assumes of a size from spreading to the rest of the graph.
+"""Keeps what an arm or a loop's body assumes of a size from spreading to the rest of the graph.
 
     if x.shape[0] == 32:
         x = tf.reshape(x, [32, 784])
@@ -9,19 +9,21 @@ has 32 rows, wherever it is used, and folds the test to true. A branch that stay
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import execution
+from inscope._compat import execution, graphs
 from inscope._context import thread
 
 _BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
 _READ_SIZES = ("Shape", "ShapeN", "Size")
+_MATCH_SIZES = ("Reshape", "EnsureShape", "ConcatV2", "Pack", "AddN", "Select")
 
 
-def sealing_branches(lower: Callable[..., None]) -> Callable[..., None]:
+def sealing_regions(lower: Callable[..., None]) -> Callable[..., None]:
     """Steps in where TensorFlow marks an op to be lowered."""
 
     def lower_unless_sealed(op: tf.Operation, *args: Any, **kwargs: Any) -> None:
@@ -32,9 +34,20 @@ def sealing_branches(lower: Callable[..., None]) -> Callable[..., None]:
 
 
 def _must_be_sealed(op: tf.Operation) -> bool:
-    if op.type not in _BRANCHES or not any(map(_has_open_size, op.inputs)):
+    """An arm behind a test of a size may need that size in any way. Others are searched."""
+    if not any(map(_has_open_size, op.inputs)):
         return False
-    return _depends_on_size(op.inputs[0]) and _has_one_device()
+    is_guarded = op.type in _BRANCHES and _depends_on_size(op.inputs[0])
+    inner = (graph.get_operations() for graph in graphs.functions_called_by(op) if graph)
+    may_spread = is_guarded or any(map(_states_a_size, itertools.chain.from_iterable(inner)))
+    return may_spread and _has_one_device()
+
+
+def _states_a_size(op: tf.Operation) -> bool:
+    """Whether it gives a known shape for a tensor of which that leaves one size to infer."""
+    if op.type not in _MATCH_SIZES or not op.outputs[0].shape.is_fully_defined():
+        return False
+    return any(t.shape.rank and t.shape.as_list().count(None) == 1 for t in op.inputs)
 
 
 def _has_open_size(tensor: tf.Tensor) -> bool:
@@ -42,7 +55,7 @@ def _has_open_size(tensor: tf.Tensor) -> bool:
 
 
 def _has_one_device() -> bool:
-    """The arms of a branch that is one op cannot span devices."""
+    """A branch or a loop that is one op cannot span devices."""
     return execution.strategy_scope() is None and len(tf.config.list_logical_devices()) == 1
 
 

@@ -76,7 +76,7 @@ PATCHES = [
         *compat_effects.DEFINE_REGION,
         lambda define: ordering.ordering_regions(define, python_effects.has_any),
     ),
-    Patch(*compat_effects.LOWER_REGION, sealing.sealing_branches),
+    Patch(*compat_effects.LOWER_REGION, sealing.sealing_regions),
     *undo.PATCHES,
     Patch(*graphs.WHILE_LOOP, _while_tracing(raw_control.while_loop)),
     Patch(*graphs.COND, _while_tracing(raw_control.cond)),
