@@ -1,7 +1,10 @@
 """The cost of a call, with and without state."""
 
 import functools
+import importlib
+import warnings
 
+import numpy as np
 import tensorflow as tf
 from harness import BASELINE, Workload
 
@@ -39,6 +42,26 @@ class VariableMeter:
 
 def stateless_call(compile_):
     return functools.partial(compile_(affine), tf.ones([4]), tf.ones([4]))
+
+
+def after_many_functions():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", inscope.RetraceWarning)
+        for _ in range(1000):
+            stateless_call(inscope.function)()
+    return stateless_call(inscope.function)
+
+
+def one_row(compile_):
+    keras = importlib.import_module("keras")
+    start = keras.initializers.Constant(0.1)
+    layers = [keras.layers.Dense(units, "relu", kernel_initializer=start) for units in (32, 2)]
+    model = keras.Sequential([keras.Input((4,)), *layers])
+
+    def act(row):
+        return model(row)
+
+    return functools.partial(compile_(act), np.ones((1, 4), "float32"))
 
 
 def seeded_call(compile_):
@@ -85,9 +108,11 @@ def workloads():
         "inscope": lambda: stateless_call(inscope.function),
         "eager": lambda: stateless_call(lambda function: function),
     }
-    yield Workload("small stateless call", stateless, 0.20, rounds=100)
-    yield Workload("counter on self, a tensor", _counters(Meter), 0.25, rounds=100)
-    yield Workload("counter on self, a Python int", _counters(PythonCountMeter), 0.25, rounds=100)
+    yield Workload("small stateless call", stateless, 0.10, rounds=100)
+    yield Workload("counter on self, a tensor", _counters(Meter), 0.10, rounds=100)
+    yield Workload("counter on self, a Python int", _counters(PythonCountMeter), 0.10, rounds=100)
+    rows = {BASELINE: lambda: one_row(tf.function), "inscope": lambda: one_row(inscope.function)}
+    yield Workload("two-layer Keras model on one row", rows, rounds=100)
     taped = {
         BASELINE: lambda: call_under_a_tape(lambda function: function),
         "inscope": lambda: call_under_a_tape(inscope.function),
@@ -100,3 +125,5 @@ def workloads():
     }
     yield Workload("two draws under a global seed", seeded, 1.0, rounds=100)
     tf.random.set_seed(None)
+    late = {BASELINE: stateless[BASELINE], "inscope": after_many_functions}
+    yield Workload("small call, after 1,000 other functions", late, 0.10, rounds=100)

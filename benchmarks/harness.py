@@ -68,8 +68,8 @@ def measure(workload: Workload) -> dict[str, Timing]:
     runs = {name: build() for name, build in workload.contenders.items()}
     first = {name: _seconds(run) for name, run in runs.items()}
     _check_equal({name: result for name, (_, result) in first.items()})
-    # All make as many calls, since a training step changes what the next one gives.
-    _check_equal({name: _warmed(runs[name], workload) for name in (BASELINE, "inscope")})
+    # The first two make as many calls, since a training step changes what the next one gives.
+    _check_equal({name: _warmed(runs[name], workload) for name in list(runs)[:2]})
     warm = {name: min(_seconds(run)[0] for _ in range(3)) for name, run in runs.items()}
     times = {name: [] for name in runs}
     gc.collect()

@@ -180,12 +180,12 @@ def _cells():
     varying = {name: functools.partial(_at_many_lengths, build) for name, build in narrow.items()}
     yield Workload("gated cell, six lengths", varying, rounds=10)
     wide = _contenders(gated, by_hand, 100, layers=1, row=(BATCH, 512), kernel=(1024, 1024))
-    yield Workload("gated cell of 512 units, 100 steps", wide, rounds=10)
+    yield Workload("gated cell of 512 units, 100 steps", wide, rounds=10, warm_calls=20)
     by_hand = functools.partial(cell_by_hand, _convolve)
     images = _contenders(
         convolutional, by_hand, 20, layers=1, row=(4, 32, 32, 16), kernel=(3, 3, 32, 16)
     )
-    yield Workload("convolutional cell, 20 steps", images, rounds=10)
+    yield Workload("convolutional cell, 20 steps", images, rounds=10, warm_calls=3)
 
 
 def workloads():
@@ -195,17 +195,18 @@ def workloads():
     short["eager"] = lambda: with_gradient(layered, _eagerly, 200)
     yield Workload("layered loop, 200 steps", short, 0.35)
     yield Workload(
-        "layered loop, 2,000 steps", _contenders(layered, layered_by_hand, 2000), 0.20, 10
+        "layered loop, 2,000 steps", _contenders(layered, layered_by_hand, 2000), 0.20, 10, 20
     )
     under_xla = _contenders(layered, layered_by_hand, 200, jit_compile=True)
-    yield Workload("layered loop under XLA", under_xla, 0.50)
+    yield Workload("layered loop under XLA", under_xla, 0.50, warm_calls=3)
     yield from _cells()
     for steps in (400, 4000):
         contenders = _contenders(reads_last, reads_last_by_hand, steps, layers=1)
-        yield Workload(f"loop that reads outs[-1], {steps:,} steps", contenders, rounds=10)
+        name = f"loop that reads outs[-1], {steps:,} steps"
+        yield Workload(name, contenders, rounds=10, warm_calls=60_000 // steps)
     decoders = {
         BASELINE: lambda: decoding(tf.function(decode_by_hand)),
         "inscope": lambda: decoding(inscope.function(decode, strict=True)),
         "eager": lambda: decoding(decode),
     }
-    yield Workload("decoding with a growing cache", decoders)
+    yield Workload("decoding with a growing cache", decoders, warm_calls=3)

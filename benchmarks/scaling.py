@@ -1,5 +1,6 @@
 """How costs grow: with the length of a loop, of a history, of a run, and with unused state."""
 
+import functools
 import gc
 import multiprocessing
 import pathlib
@@ -28,8 +29,14 @@ def _median_seconds(runs, rounds, repeats=1):
 
 
 def _longer_loops(loss_of, layers):
-    runs = [loops.with_gradient(loss_of, inscope.function, steps, layers) for steps in (400, 4000)]
-    short, long = _median_seconds(runs, rounds=7)
+    runs = [
+        loops.with_gradient(loss_of, inscope.function, steps, layers=layers)
+        for steps in (400, 4000)
+    ]
+    for run, calls in zip(runs, (150, 20), strict=True):
+        for _ in range(calls):
+            run()
+    short, long = _median_seconds(runs, rounds=15)
     return f"{long / short:.1f} times"
 
 
@@ -41,6 +48,13 @@ def _longer_history():
 
     short, long = _median_seconds([appender(10), appender(1_000_000)], rounds=15, repeats=100)
     return f"{long / short:.2f} times"
+
+
+def _longer_results():
+    doubles = inscope.function(lambda count: [2 * number for number in tf.range(count)])
+    runs = [functools.partial(doubles, tf.constant(count)) for count in (10_000, 100_000)]
+    short, long = _median_seconds(runs, rounds=3)
+    return f"{long / short:.1f} times"
 
 
 def _unused_state():
@@ -97,6 +111,7 @@ def measurements():
         yield "resident memory after 100,000 calls", pool.apply(_many_calls)
     yield "layered loop, 4,000 steps over 400", _longer_loops(loops.layered, loops.LAYERS)
     yield "loop that reads outs[-1], 4,000 steps over 400", _longer_loops(loops.reads_last, 1)
+    yield "returning a list of 100,000 scalars, over one of 10,000", _longer_results()
     yield "an append at a million items, over one at ten", _longer_history()
     yield "tracing beside a million dicts that are not touched", _unused_state()
     yield "first call with 100 early returns, over one with 10", _early_returns()

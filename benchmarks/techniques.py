@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import itertools
+import math
 from unittest import mock
 
 import calls
@@ -38,25 +39,13 @@ def _switched(build, target, replacement=lambda *_: False):
 def _written(with_it, without, steps=STEPS):
     """For a technique that a program can apply by itself."""
     return [
-        functools.partial(loops.with_gradient, loss_of, _compiled, steps, 1)
+        functools.partial(loops.with_gradient, loss_of, _compiled, steps, layers=1)
         for loss_of in (with_it, without)
     ]
 
 
 def _step(kernel, x, state):
     return tf.tanh(tf.concat([x, state], 1) @ kernel)
-
-
-def _penalised(kernels, inputs, keeps_terms=False, hoists=False):
-    state, total, terms = tf.zeros([BATCH, WIDTH]), tf.zeros([]), []
-    hoisted = tf.nn.l2_normalize(kernels[0], 0) if hoists else None
-    for x in inputs:
-        state = _step(hoisted if hoists else tf.nn.l2_normalize(kernels[0], 0), x, state)
-        if keeps_terms:
-            terms.append(tf.reduce_mean(state**2))
-        else:
-            total += tf.reduce_mean(state**2)
-    return total + sum(terms)
 
 
 def _over_projected(kernels, inputs, by_index=False):
@@ -96,15 +85,28 @@ def _pairs():
             _over_projected, varied(_over_projected, by_index=True)
         ),
         "exact element shapes": _written(_into_array, varied(_into_array, is_exact=False)),
-        "summing a list in its loop": _written(_penalised, varied(_penalised, keeps_terms=True)),
-        "hoisting a normalised kernel": _written(varied(_penalised, hoists=True), _penalised),
     }
 
 
+def _ratio(with_it, without, warm_calls):
+    contenders = {harness.BASELINE: without, "with": with_it}
+    return f"{harness.measure(harness.Workload('', contenders, warm_calls=warm_calls))['with'].ratio:.2f}"
+
+
+def _hot_gated_cell(target=None):
+    run = loops.with_gradient(loops.gated, _compiled, 300, layers=1, kernel=(2 * WIDTH, 2 * WIDTH))
+    with mock.patch(target, return_value=None) if target else contextlib.nullcontext():
+        for _ in range(150):
+            run()
+    return run
+
+
 def measurements():
-    for name, (with_it, without) in _pairs().items():
-        workload = harness.Workload(name, {harness.BASELINE: without, "with": with_it})
-        yield name, f"{harness.measure(workload)['with'].ratio:.2f}"
+    with mock.patch("inscope._xla.hot.HOT_OPS", math.inf):
+        found = {name: _ratio(*pair, warm_calls=3) for name, pair in _pairs().items()}
+    yield from found.items()
+    in_the_loop = functools.partial(_hot_gated_cell, "inscope._xla.sums.move_out")
+    yield "one product after the loop; gated cell", _ratio(_hot_gated_cell, in_the_loop, 3)
 
 
 if __name__ == "__main__":
