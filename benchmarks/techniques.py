@@ -90,7 +90,8 @@ def _pairs():
 
 def _ratio(with_it, without, warm_calls):
     contenders = {harness.BASELINE: without, "with": with_it}
-    return f"{harness.measure(harness.Workload('', contenders, warm_calls=warm_calls))['with'].ratio:.2f}"
+    timings = harness.measure(harness.Workload("", contenders, warm_calls=warm_calls))
+    return f"{timings['with'].ratio:.2f}"
 
 
 def _hot_gated_cell(target=None):

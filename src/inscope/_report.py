@@ -161,6 +161,10 @@ def _location(site: Site | None) -> str:
     return f"{site.filename}:{site.line}" if site else "unknown"
 
 
+def _of_loops(loops: records.Loops, definition: Site | None) -> list[Finding]:
+    return [_finding(site or definition, fate) for site, fate in loops.fates.items()]
+
+
 def _of_record(record: records.Record) -> FunctionReport:
     return FunctionReport(
         name=record.name,
@@ -173,7 +177,7 @@ def _of_record(record: records.Record) -> FunctionReport:
         guarded=list(record.guarded),
         fallbacks=[_finding(e.site, e.reason, e.kind, e.remedy) for e in record.refusals.values()],
         wrong_under_tf_function=[_finding(site, reason) for site, reason in record.pitfalls],
-        loops=[_finding(site, fate) for site, fate in record.loops.items()],
+        loops=_of_loops(record.loops, record.site),
     )
 
 
@@ -203,6 +207,7 @@ def _report(record: records.Record | None, program: Program | None) -> FunctionR
     whole = whole if record is None else _of_record(record)
     return dataclasses.replace(
         whole,
+        loops=[*whole.loops, *_of_loops(program.loops, program.site)],
         piece_traces=program.traces,
         causes=[*whole.causes, *program.causes],
         share_in_graphs=survey.share_in_graphs(program),

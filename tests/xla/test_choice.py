@@ -2,16 +2,19 @@
 
 import importlib
 import importlib.util
+from unittest import mock
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from support import compiled, fates_of_loops
+from tensorflow.python.ops import control_flow_util
 
 import inscope
 from inscope._xla import hot
 
 KERASES = list(filter(importlib.util.find_spec, ("keras", "tf_keras")))
+V2_CONTROL_FLOW = control_flow_util, "ENABLE_CONTROL_FLOW_V2"
 IS_OFF = "not under XLA: `jit_compile` is False"
 
 
@@ -32,6 +35,38 @@ def test_a_loop_goes_once_its_counts_are_high_enough(monkeypatch):
     np.testing.assert_allclose(results[-1], results[0], rtol=1e-5)
     (loop,) = inscope.explain(twin).functions[0].loops
     assert loop.source == "for _ in tf.range(trips):"
+
+
+def test_a_loop_in_a_piece(runs):
+    def step(x):
+        return float(decay(x, tf.constant(50))[0])
+
+    twin, x = inscope.compile(step, warmup=1), tf.ones([2])
+    assert [twin(x) for _ in range(6)] == pytest.approx([step(x)] * 6)
+    assert [loop.reason for loop in inscope.explain(twin).functions[0].loops] == ["under XLA"]
+    assert runs["finished"]
+
+
+def test_a_loop_of_tensorflow_1(runs, tmp_path):
+    v1 = tf.compat.v1
+    with tf.Graph().as_default() as graph, mock.patch.object(*V2_CONTROL_FLOW, False):
+        x = v1.placeholder(tf.float32, [None], name="x")
+        _, y = v1.while_loop(lambda i, _: i < 3, lambda i, y: (i + 1, y * x), (0, x))
+        tf.identity(y, name="y")
+    assert "Enter" in {op.type for op in graph.get_operations()}
+    (path := tmp_path / "model.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    power = inscope.load_v1(path, outputs="y").signatures["serving_default"]
+
+    @compiled
+    def slope(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = power(x=x)["y"]
+        return tape.gradient(y, x)
+
+    np.testing.assert_allclose(slope(tf.constant([1.0, 2.0])), [4, 32])
+    assert fates_of_loops() == {"under XLA"}
+    assert runs["finished"] == runs["begun"] >= 1
 
 
 @pytest.mark.parametrize("is_nested", [False, True])

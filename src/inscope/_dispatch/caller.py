@@ -125,8 +125,9 @@ class Caller:
         if cast is not None:
             given, named = (*given[: self.instance is not None], *cast[0]), cast[1]
         is_method = self.instance is not None
+        loops = self.record.loops  # type: ignore[union-attr]
         request = compiler.Request(
-            function, self.name, self.site, self.target, given, named, is_method
+            function, self.name, self.site, self.target, given, named, is_method, loops
         )
         for _ in range(_MOST_TRACES_TO_SET_UP):
             result = self._serve(request)

@@ -37,6 +37,7 @@ class Request:
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     is_method: bool
+    loops: records.Loops
 
 
 @dataclasses.dataclass(frozen=True)
@@ -133,9 +134,10 @@ class _Attempt:
         function = graphs.make_function(graph, list(trace.inputs.values()), options.attributes)
         is_off = nested.turns_xla_off(self.request.function) or nested.forbids_xla.of(trace)
         options = options._replace(forbids_xla=is_off)
-        note = records.record_for(self.request.name, self.request.site).note_loop
         is_reusable = trace.is_cacheable and self.error is None
-        runner = (executors if is_reusable else single_run).runner_for(function, options, note)
+        runner = (executors if is_reusable else single_run).runner_for(
+            function, options, self.request.loops.note
+        )
         body = entry.running(source, trace, runner, self.ending, self.exits)
         cached = entry.checked_entry(source, trace, body) if is_reusable else None
         once = functools.partial(entry.single_use, source, trace, body)

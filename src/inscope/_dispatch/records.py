@@ -6,6 +6,7 @@ import collections
 import dataclasses
 import logging
 
+from inscope import _xla
 from inscope._context import Guard
 from inscope._dispatch.budget import Births
 from inscope._tracing.core.trace import Trace
@@ -15,6 +16,18 @@ from inscope.errors import CompileError, Site
 
 logger = logging.getLogger("inscope")
 _MOST_KEPT = 200
+
+
+class Loops:
+    """Whether the loops that each line has built run under XLA, or why not."""
+
+    def __init__(self) -> None:
+        self.fates: dict[Site | None, str] = {}
+
+    def note(self, site: Site | None, fate: str) -> None:
+        """A new trace does not hide what has become of an earlier one's loop."""
+        if fate != _xla.NOT_HOT or site not in self.fates:
+            self.fates[site] = fate
 
 
 @dataclasses.dataclass(eq=False)
@@ -33,11 +46,7 @@ class Record:
     refusals: dict[str, CompileError] = dataclasses.field(default_factory=dict)
     pitfalls: dict[tuple[Site, str], None] = dataclasses.field(default_factory=dict)
     """Each line that plain `tf.function` would get wrong, and why."""
-    loops: dict[Site | None, str] = dataclasses.field(default_factory=dict)
-    """Whether the loops that each line has built run under XLA, or why not."""
-
-    def note_loop(self, site: Site | None, fate: str) -> None:
-        self.loops[site or self.site] = fate
+    loops: Loops = dataclasses.field(default_factory=Loops)
 
     def note_trace(self, trace: Trace, cause: str) -> None:
         self.traces += 1

@@ -145,7 +145,9 @@ class Piece:
     def _trace(self, function: types.FunctionType, miss: Miss) -> compiler.Compilation:
         program, name = self._plan.program, self._plan.unit.like.co_name
         site = site_of(function.__code__, 0)
-        request = compiler.Request(program.options, name, site, function, (), _NO_KEYWORDS, False)
+        request = compiler.Request(
+            program.options, name, site, function, (), _NO_KEYWORDS, False, program.loops
+        )
         compiled = compiler.compile_call(request, self._memory)
         self.traces += 1
         program.note_trace(self, _cause(miss) if self.traces > 1 else "it was hot")

@@ -13,6 +13,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from inscope._dispatch import records
 from inscope._pieces import outliner
 from inscope._pieces.callees import Callees
 from inscope._pieces.gates import Plan
@@ -47,6 +48,7 @@ class Program:
         """Those that the program starts in."""
         self.graph_ops = self.traces = 0
         self.causes: collections.deque[str] = collections.deque(maxlen=_MOST_CAUSES)
+        self.loops = records.Loops()
         self._own_packages: set[str] = set()
         self._by_code: CodeMap[Plan | None] = CodeMap()
         programs[name, site] = self

@@ -13,6 +13,6 @@ flag is down, TensorFlow's own kernels run it again, and raise what they raise.
 """
 
 from inscope._xla.allowed import is_own_device
-from inscope._xla.hot import watch
+from inscope._xla.hot import NOT_HOT, watch
 
-__all__ = ["is_own_device", "watch"]
+__all__ = ["NOT_HOT", "is_own_device", "watch"]

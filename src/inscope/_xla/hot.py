@@ -18,7 +18,7 @@ import tensorflow as tf
 from inscope import _tuning
 from inscope._compat import definitions, effects, execution, tensors
 from inscope._tuning import counting
-from inscope._tuning.functions import Function, loop_output
+from inscope._tuning.functions import Function, is_stateful, loop_output
 from inscope._xla import allowed, kernels, stages, values
 from inscope._xla.builder import Declined
 
@@ -28,8 +28,10 @@ LEAST_OPS = 1_000
 """A call whose loops run fewer is not counted, since stages would cost it more than XLA saves."""
 LEAST_CALLS = 6
 """A stage is called this often before it is compiled, which shows the sizes that vary."""
+NOT_HOT = "not under XLA: it is not hot yet"
 _SPARE_FAILURES = 3
 _GUESSED_TRIPS = 10
+_FEW_OPS = 200
 _ELEMENTS_FOR_AN_OP = 2_000
 
 Note = Callable[[str, str], None]
@@ -42,7 +44,7 @@ def watch(name: str, executor: str, note: Note) -> execution.Run:
     function = _opened(name)
     reasons = {loop: _obstacle(function, loop) for loop in function.loops}
     for loop, reason in reasons.items():
-        note(loop, f"not under XLA: {reason or 'it is not hot yet'}")
+        note(loop, f"not under XLA: {reason}" if reason else NOT_HOT)
     loops = [loop for loop, reason in reasons.items() if reason is None]
     counted = _Counted(function, loops, executor)
     return _Watched(name, counted, loops, note).run if loops else counted.direct.run
@@ -146,7 +148,8 @@ class _Variant:
 class _Stage:
     def __init__(self, plan: stages.Stage, note: Note) -> None:
         self.plan, self._note = plan, note
-        self._plain = _Counted(copy.deepcopy(plan.function), plan.loops)
+        executor = execution.SINGLE_THREADED if _is_light(plan.function) else ""
+        self._plain = _Counted(copy.deepcopy(plan.function), plan.loops, executor)
         self._watches: dict[Any, values.Watch] = collections.defaultdict(values.Watch)
         self._variants: dict[Any, _Variant] = collections.defaultdict(_Variant)
         self._tried: list[_Variant] = []
@@ -215,6 +218,13 @@ class _Stage:
     def _tell(self, fate: str) -> None:
         for loop in self.plan.loops:
             self._note(loop, fate)
+
+
+def _is_light(function: Function) -> bool:
+    """Whether a stage has only a few updates and plain ops, which are quickest run in turn."""
+    nodes = [node for node in function.nodes.values() if node.op != "Const"]
+    is_plain = all(is_stateful(node) or not allowed.obstacle(function, node) for node in nodes)
+    return is_plain and len(nodes) <= _FEW_OPS and not any(map(definitions.functions_of, nodes))
 
 
 def _first_line(error: Exception) -> str:
