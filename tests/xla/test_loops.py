@@ -65,7 +65,7 @@ def nests(w, xs):
 def branches(w, xs):
     state = xs[0]
     for x in xs:
-        state = state + x if x[0, 0] > 0 else state - 1
+        state = tf.sin(state * x) + x if x[0, 0] > 0 else state - 1
         state = tf.tanh(state @ w)
     return state
 
@@ -115,7 +115,17 @@ def assert_near(found, wanted):
 
 
 @pytest.mark.parametrize(
-    "model", [collects, reads_the_last, indexes, fills_arrays, rereads_an_array, swaps, ends_early]
+    "model",
+    [
+        collects,
+        reads_the_last,
+        indexes,
+        fills_arrays,
+        rereads_an_array,
+        swaps,
+        ends_early,
+        branches,
+    ],
 )
 def test_a_loop_and_its_gradient(runs, model):
     step = with_gradient(model)
@@ -126,7 +136,7 @@ def test_a_loop_and_its_gradient(runs, model):
     assert runs["finished"] == runs["begun"] >= 3
 
 
-@pytest.mark.parametrize("model", [nests, branches, converges])
+@pytest.mark.parametrize("model", [nests, converges])
 def test_a_loop_alone(runs, model):
     twin, weight = compiled(model), normal(3, 3)
     for seed in range(3):

@@ -112,7 +112,7 @@ def _unused(like: tf.Tensor, is_for_xla: bool) -> tf.Tensor:
         return tf.raw_ops.FakeParam(dtype=like.dtype, shape=shape or [])
     if like.dtype == tf.variant:
         return tensors.empty_list(None, gradients.dtypes_within(like)[0])
-    return tf.zeros([0] * (like.shape.rank or 0), like.dtype)
+    return tf.raw_ops.FakeParam(dtype=like.dtype, shape=[0] * (like.shape.rank or 0))
 
 
 @dataclasses.dataclass

@@ -53,7 +53,9 @@ _LISTS = _names("""
     EmptyTensorList TensorListReserve TensorListFromTensor TensorListStack TensorListLength
     TensorListElementShape TensorListGetItem TensorListSetItem TensorListPushBack TensorListPopBack
 """)
-_WITH_RULES = _names("Const NoOp Assert CheckNumerics EnsureShape ReadVariableOp ResourceGather")
+_WITH_RULES = _names("""
+    Const FakeParam NoOp Assert CheckNumerics EnsureShape ReadVariableOp ResourceGather
+""")
 _KNOWN = frozenset({*DATA_OF, *COPIES, *TEXT, *_LISTS, *_WITH_RULES, *LOOPS, *BRANCHES, *CALLS})
 _CARRIED = {dtype.as_datatype_enum for dtype in (*DTYPES, tf.variant, tf.resource, tf.string)}
 _OWN_DEVICE = tf.DeviceSpec(job="localhost", replica=0, task=0, device_type="CPU", device_index=0)

@@ -9,7 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import definitions
+from inscope._compat import definitions, xla
 from inscope._tuning import counting
 from inscope._tuning.functions import LOOPS, Function, producer
 from inscope._xla import allowed, lists, loops, rules
@@ -163,6 +163,8 @@ def _chosen(builder: Builder, condition: tf.Tensor, yes: Any, no: Any) -> Any:
         return yes
     if not (isinstance(yes, tf.Tensor) and isinstance(no, tf.Tensor)):
         raise Declined("a branch changes a list")
+    if "FakeParam" in (yes.op.type, no.op.type):
+        return no if yes.op.type == "FakeParam" else yes
     if yes.shape != no.shape or not is_static(yes):
         raise Declined("the arms of a branch give different shapes")
     return builder.build(tf.where, condition, yes, no)
@@ -171,6 +173,12 @@ def _chosen(builder: Builder, condition: tf.Tensor, yes: Any, no: Any) -> Any:
 def _constant(builder: Builder, node: Any) -> list[tf.Tensor]:
     value = node.attr["value"].tensor
     return [builder.constant(tf.make_ndarray(value), tf.as_dtype(value.dtype))]
+
+
+def _unread(builder: Builder, node: Any) -> list[tf.Tensor]:
+    """What one arm gives in place of a value that the other has saved for its gradient."""
+    with builder.top.graph.as_default():
+        return xla.copy_of(node, [])
 
 
 def _assert(builder: Builder, _: Any, condition: tf.Tensor, *shown: Any) -> list[tf.Tensor]:
@@ -191,6 +199,7 @@ def _read(builder: Builder, node: Any, variable: Any, *indices: tf.Tensor) -> li
 
 _OWN_RULES: dict[str, Callable[..., list[tf.Tensor]]] = {
     "Const": _constant,
+    "FakeParam": _unread,
     "Assert": _assert,
     "ReadVariableOp": _read,
     "ResourceGather": _read,
