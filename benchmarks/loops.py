@@ -70,10 +70,10 @@ def _gate(kernel, x, state):
     return update * state + (1 - update) * tf.tanh(candidate)
 
 
-def gated(kernels, inputs):
+def recurrent(cell, kernels, inputs):
     state, outs = tf.zeros(inputs.shape[1:]), []
     for x in inputs:
-        state = _gate(kernels[0], x, state)
+        state = cell(kernels[0], x, state)
         outs.append(state)
     return tf.reduce_mean(tf.stack(outs) ** 2)
 
@@ -82,12 +82,7 @@ def _convolve(kernel, x, state):
     return tf.tanh(tf.nn.conv2d(tf.concat([x, state], 3), kernel, 1, "SAME"))
 
 
-def convolutional(kernels, inputs):
-    state, outs = tf.zeros(inputs.shape[1:]), []
-    for x in inputs:
-        state = _convolve(kernels[0], x, state)
-        outs.append(state)
-    return tf.reduce_mean(tf.stack(outs) ** 2)
+gated, convolutional = (functools.partial(recurrent, cell) for cell in (_gate, _convolve))
 
 
 def cell_by_hand(cell, kernels, inputs):

@@ -95,6 +95,13 @@ def swaps(w, xs):
     return one @ total
 
 
+def embeds(w, xs):
+    state = xs[0]
+    for t in tf.range(tf.shape(xs)[0]):
+        state = tf.tanh(state * xs[t] + tf.gather(w, [t % 3, 0]))
+    return state
+
+
 def with_gradient(model):
     weight = tf.Variable(normal(3, 3, seed=5))
 
@@ -125,6 +132,8 @@ def assert_near(found, wanted):
         swaps,
         ends_early,
         branches,
+        nests,
+        embeds,
     ],
 )
 def test_a_loop_and_its_gradient(runs, model):
@@ -136,12 +145,11 @@ def test_a_loop_and_its_gradient(runs, model):
     assert runs["finished"] == runs["begun"] >= 3
 
 
-@pytest.mark.parametrize("model", [nests, converges])
-def test_a_loop_alone(runs, model):
-    twin, weight = compiled(model), normal(3, 3)
+def test_a_loop_with_no_bound(runs):
+    twin, weight = compiled(converges), normal(3, 3)
     for seed in range(3):
         xs = normal(5, 2, 3, seed=seed)
-        assert_near(twin(weight, xs), model(weight, xs))
+        assert_near(twin(weight, xs), converges(weight, xs))
     assert runs["finished"] == 3
 
 

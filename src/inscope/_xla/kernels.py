@@ -14,6 +14,7 @@ from inscope._tuning.functions import Function
 from inscope._xla import values
 from inscope._xla.builder import Builder, Declined
 from inscope._xla.evaluator import Evaluator, Hints, Resource
+from inscope._xla.lists import Buffer
 from inscope._xla.values import Spec
 
 
@@ -40,6 +41,8 @@ class Kernel:
             values.mapped(lambda leaf: self._enter(leaf, *next(numbered)), each) for each in inputs
         ]
         results = Evaluator(builder, hints).run(function, arguments, builder.top)
+        if any(type(result) is Buffer and result.dtype == tf.variant for result in results):
+            raise Declined("it hands a list of lists on to the rest of its function")
         self._outputs = [builder.all_of(builder.top.checks)]
         self._results = [values.mapped(self._leave, result) for result in results]
         self._fed = list(self._placeholders)

@@ -65,6 +65,8 @@ class Buffer:
     def extended(self, builder: Builder, more: tf.Tensor) -> Buffer:
         if known(self.length) != 0:
             rows = self.rows(builder, more.shape[1:])
+            if not rows.shape[1:].is_compatible_with(more.shape[1:]):
+                raise Declined("the items of a list have different shapes")
             more = builder.build(lambda *both: tf.concat(both, 0), rows, more)
         return self.holding(more, builder.length_of(more))
 
@@ -116,7 +118,20 @@ def _dtype(node: Any) -> tf.DType:
 
 def _empty(builder: Builder, node: Any, shape: tf.Tensor, _: tf.Tensor) -> Buffer:
     """Only a loop's gradient gives a list a limit, which is that of the loop's trips."""
-    return Buffer(_dtype(node), _shape(shape), builder.constant(0))
+    declared = _ANY if _dtype(node) == tf.variant else _shape(shape)
+    return Buffer(_dtype(node), declared, builder.constant(0))
+
+
+def _push(builder: Builder, _: Any, listed: Any, item: Any) -> Any:
+    """A loop saves the lists of a loop within it, each as its stack."""
+    return listed.push(builder, item if tf.is_tensor(item) else item.rows(builder, _ANY))
+
+
+def _pop(builder: Builder, node: Any, listed: Any, shape: tf.Tensor) -> tuple[Any, Any]:
+    rest, item = listed.pop(builder, _shape(shape))
+    if _dtype(node) == tf.variant:
+        item = Buffer(item.dtype, _ANY, builder.length_of(item), item)
+    return rest, item
 
 
 def _reserve(builder: Builder, node: Any, shape: tf.Tensor, length: tf.Tensor) -> Buffer:
@@ -158,8 +173,8 @@ RULES: dict[str, Any] = {
     "TensorListLength": lambda b, _, listed: listed.size(),
     "TensorListGetItem": lambda b, _, listed, index, shape: listed.get(b, index, _shape(shape)),
     "TensorListSetItem": lambda b, _, listed, index, item: listed.set(b, index, item),
-    "TensorListPushBack": lambda b, _, listed, item: listed.push(b, item),
-    "TensorListPopBack": lambda b, _, listed, shape: listed.pop(b, _shape(shape)),
+    "TensorListPushBack": _push,
+    "TensorListPopBack": _pop,
 }
 FOR_TENSORS_TOO: dict[str, Any] = {
     "AddN": _add,
@@ -169,5 +184,8 @@ FOR_TENSORS_TOO: dict[str, Any] = {
 
 
 def apply(builder: Builder, node: Any, inputs: Sequence[Any]) -> Sequence[Any]:
+    is_nested = "element_dtype" in node.attr and _dtype(node) == tf.variant
+    if is_nested and node.op not in ("EmptyTensorList", "TensorListPushBack", "TensorListPopBack"):
+        raise Declined("it uses a list of lists")
     made = (RULES | FOR_TENSORS_TOO)[node.op](builder, node, *inputs)
     return made if type(made) is tuple else [made]

@@ -6,6 +6,7 @@ keep their order, among themselves and against whatever may fail.
 
 from __future__ import annotations
 
+import collections
 import copy
 import dataclasses
 from collections.abc import Collection
@@ -71,13 +72,16 @@ def _levels(whole: Function, loops: Collection[str]) -> dict[str, int]:
     """Each node's stage. Those for XLA are odd."""
     order = [node for node in whole.in_order() if not _is_shared(whole, node)]
     may_go = {node.name: _may_go(whole, node, loops) for node in order}
-    users: dict[str, list[str]] = {node.name: [] for node in order}
+    users: dict[str, list[str]] = collections.defaultdict(list)
+    for node in reversed(order):
+        for name in map(producer, node.input):
+            users[name].append(node.name)
+        # An item that is added for TensorFlow's own kernels may have a shape of its own.
+        if node.op == "TensorListPushBack" and not any(may_go[each] for each in users[node.name]):
+            may_go[node.name] = False
     levels: dict[str, int] = {}
     for node in order:
-        needed = [name for name in map(producer, node.input) if name in levels]
-        for name in needed:
-            users[name].append(node.name)
-        level = max(map(levels.__getitem__, needed), default=0)
+        level = max((levels.get(name, 0) for name in map(producer, node.input)), default=0)
         levels[node.name] = level + (level % 2 != may_go[node.name])
     with_loops = {levels[name] for name in loops}
     # What only a later loop's stage needs, such as an empty list or a shape, belongs with that.
