@@ -243,6 +243,19 @@ def test_a_loop_that_would_not_end_is_not_entered(runs):
     assert runs["finished"] == 1
 
 
+def test_an_arm_that_needs_one_size(runs, monkeypatch):
+    def run(xs):
+        total = tf.reduce_sum(tf.reshape(xs, [4, 2])[0]) if xs.shape[0] == 4 else 0.0
+        for x in xs:
+            total += x[0]
+        return total
+
+    monkeypatch.setattr(values, "MOST_VARIANTS", 1)
+    twin = compiled(run, input_signature=[tf.TensorSpec([None, 2])])
+    assert [twin(tf.ones([length, 2])) for length in (3, 4, 5, 4)] == [3, 6, 5, 6]
+    assert runs["finished"] >= 1
+
+
 def test_a_variable_that_changes_its_shape(runs):
     weight = tf.Variable([1.0, 2.0], shape=tf.TensorShape([None]))
 

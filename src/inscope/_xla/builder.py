@@ -167,6 +167,10 @@ class Builder:
         length = self.build(lambda size: tf.cast(size, index.dtype), length)
         self.require(self.build(lambda at, size: (at >= 0) & (at < size), index, length))
 
+    @property
+    def is_in_an_arm(self) -> bool:
+        return bool(self._conditions)
+
     @contextlib.contextmanager
     def only_if(self, condition: tf.Tensor) -> Iterator[None]:
         """The checks of an arm count only where it is taken."""

@@ -29,7 +29,9 @@ def _as_it_is(builder: Builder, node: Any, inputs: Sequence[tf.Tensor]) -> Seque
         fixed = set(places) - set(places[allowed.DATA_OF[node.op]])
         if any(inputs[place].op.type != "Const" for place in fixed):
             raise Declined(f"a size, an axis or a place in `{node.op}` is not a constant")
-    if scope.depth and not all(map(is_static, inputs)):
+    # Both arms run, and Grappler would believe everywhere what one of them assumes of a size.
+    may_assume = builder.is_in_an_arm and node.op not in ("Shape", "Size", "Rank")
+    if (scope.depth or may_assume) and not all(map(is_static, inputs)):
         raise Declined(f"`{node.op}` reads a tensor whose shape varies")
     made = builder.build(lambda *given: xla.copy_of(node, given), *inputs)
     made = measures.refined(builder, node, inputs, made)
