@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 
 import tensorflow as tf
 
-from inscope._compat import effects
+from inscope._compat import effects, regions
 from inscope._context import TraceLocal, current, refuse
 from inscope._dispatch.source import SourceCode
 from inscope._effects import exceptions, ordering, traits, undo
@@ -123,7 +123,8 @@ class Recovery:
         late = traits.union([order.traits[op] for op in order.late])
         if not order.whole & traits.FINAL:
             is_handled = bool(late & (Trait.IS_HANDLED | Trait.IS_RECOVERED))
-            self._saves_variables = is_handled or order.cleans_up_with_effects()
+            needs_eager_call = is_handled or _draws_after(order.late)
+            self._saves_variables = needs_eager_call or order.cleans_up_with_effects()
         elif Trait.IS_RECOVERED in late:
             reason = "This handles an error that may come after an effect which cannot be undone."
             refuse("caught-at-run-time", reason, handling.recovery_site.get())
@@ -203,6 +204,14 @@ def _undo_set_up(trace: Trace) -> None:
     """That belongs to the traced call alone, after which the trace is released."""
     if vars(trace):
         undo.log.of(trace).run()
+
+
+def _draws_after(risks: Sequence[tf.Operation]) -> bool:
+    """Whether a failure would leave seeds used up that eager code has not reached."""
+    inputs = current().inputs
+    fed = (inputs[node] for node in draws.steps.get() if node in inputs)
+    last = max((regions.position_of(op) for each in fed for op in each.consumers()), default=-1)
+    return any(regions.position_of(op) <= last for op in risks)
 
 
 def _where_it_fails(order: ordering.Order) -> _Fails:
