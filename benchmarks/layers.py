@@ -90,7 +90,7 @@ def workloads():
         name = "Keras 2" if keras.__version__.startswith("2") else "Keras 3"
         modes = (BASELINE, "inscope", "eager")
         cells = {mode: functools.partial(recurrent, keras, mode) for mode in modes}
-        yield Workload(f"cell with add_loss, {name}", cells, 0.35)
+        yield Workload(f"cell with add_loss, {name}", cells, 0.35, warm_calls=300)
         for depth in (10, 200):
             plain = {mode: functools.partial(ordinary, keras, depth, mode) for mode in modes[:2]}
             yield Workload(f"ordinary {depth}-layer model, {name}", plain, 1.02)

@@ -11,6 +11,12 @@ import tensorflow as tf
 import inscope
 
 PROGRAMS = Path(__file__).parents[1] / "tests" / "cases" / "programs"
+TRAINERS = (
+    "actor_critic_rollout",
+    "adaptive_computation_time",
+    "predictive_coding",
+    "variational_rnn",
+)
 
 
 @contextlib.contextmanager
@@ -31,9 +37,10 @@ def _timed(path, context):
 
 
 def measurements():
-    for path in sorted(PROGRAMS.glob("*.py")):
+    for name in TRAINERS:
+        path = PROGRAMS / f"{name}.py"
         eager, expected = _timed(path, _eagerly())
         compiled, found = _timed(path, inscope.enable(strict=True))
         for ours, theirs in zip(found, expected, strict=True):
             np.testing.assert_allclose(ours, theirs, rtol=2e-3, atol=1e-4)
-        yield path.stem, f"eager {eager:.1f} s, inscope {compiled:.1f} s"
+        yield name, f"eager {eager:.1f} s, inscope {compiled:.1f} s"
