@@ -154,7 +154,7 @@ def from_the_start(build, steps, count):
     return plain[0], compiled / plain
 
 
-def script(name):
+def _script_round(name):
     def numbers(*launcher):
         output = subprocess.check_output([sys.executable, *launcher, SCRIPTS / name], text=True)
         return np.array(output.split(), float)
@@ -162,7 +162,12 @@ def script(name):
     wanted, plain = _timed(numbers)
     found, compiled = _timed(lambda: numbers("-m", "inscope", "run", "--compile"))
     np.testing.assert_allclose(found, wanted, rtol=1e-2)
-    return plain[0], compiled / plain
+    return plain, compiled
+
+
+def script(name, count):
+    plain, compiled = np.swapaxes([_script_round(name) for _ in range(count)], 0, 1)
+    return statistics.median(plain[:, 0]), np.median(compiled / plain, axis=0)
 
 
 WORKLOADS = {
@@ -171,8 +176,8 @@ WORKLOADS = {
     "an actor-critic episode under one tape": (0.25, lambda: warm(actor_critic, 10, 8)),
     "an epoch of `fit` with a NumPy metric": (0.25, lambda: warm(fit_with_numpy_metric, 1, 1, 5)),
     "500 trees that never repeat, whole": (1.15, lambda: from_the_start(trees, 25, 20)),
-    "a plain training script, whole": (0.40, lambda: script("plain_training.py")),
-    "a script with no ops in its loops, whole": (1.10, lambda: script("no_ops_in_loop.py")),
+    "a plain training script, whole": (0.40, lambda: script("plain_training.py", 1)),
+    "a script with no ops in its loops, whole": (1.10, lambda: script("no_ops_in_loop.py", 7)),
 }
 
 
