@@ -93,6 +93,15 @@ def test_inputs_are_made_from_the_graph(run, tmp_path, dtype, shapes, model):
     assert "matches the original" in run("upgrade", tmp_path / "old", tmp_path / "new")[1]
 
 
+def test_a_sample_of_the_wrong_rank_is_not_run(run, tmp_path):
+    with v1_graph():
+        x = v1.placeholder(tf.float32)
+        old = export(tmp_path / "old", {"x": x}, {"y": convolved(x)})
+    np.savez(tmp_path / "s.npz", x=np.ones([5, 5, 7]))
+    status, _, err = run("upgrade", old, tmp_path / "new", "--sample", tmp_path / "s.npz")
+    assert (status, "must be rank 4 but is rank 3" in err) == (1, True), err
+
+
 @pytest.fixture(scope="module")
 def fussy(tmp_path_factory):
     with v1_graph():

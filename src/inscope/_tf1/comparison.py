@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -86,7 +87,17 @@ def _first_accepted(
     session: tf.compat.v1.Session, interface: Interface, samples: Iterator[Sample]
 ) -> Sample:
     problems = []
+    unranked = {
+        name: str(feed)
+        for name, feed in zip(interface.input_specs, interface.feeds, strict=True)
+        if session.graph.get_tensor_by_name(str(feed)).shape.rank is None
+    }
+    rank_problem = functools.cache(functools.partial(_rank_problem, session.graph))
     for sample in samples:
+        ranks = tuple((feed, sample[name].ndim) for name, feed in unranked.items())
+        if ranks and (problem := rank_problem(ranks)):
+            problems.append(problem)
+            continue
         try:
             _run(session, interface, sample)
         except (tf.errors.OpError, ValueError) as error:
@@ -95,6 +106,23 @@ def _first_accepted(
             return sample
     tried = "it" if len(problems) == 1 else f"the {len(problems)} inputs that were tried"
     raise NoSample(f"it rejects {tried} ({problems[0]})")
+
+
+def _rank_problem(graph: tf.Graph, ranks: tuple[tuple[str, int], ...]) -> str | None:
+    """What shape inference has against feeds of these ranks.
+
+    Running is no way to ask: some oneDNN kernels abort the process on a wrong rank.
+    """
+    with tf.Graph().as_default():
+        inputs = {
+            feed: tf.compat.v1.placeholder(graph.get_tensor_by_name(feed).dtype, [None] * rank)
+            for feed, rank in ranks
+        }
+        try:
+            tf.import_graph_def(graph.as_graph_def(), inputs, name="")
+        except ValueError as error:
+            return one_line(error)
+    return None
 
 
 def _run(session: tf.compat.v1.Session, interface: Interface, sample: Sample) -> list[Any]:
