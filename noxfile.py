@@ -54,6 +54,8 @@ assert tape.gradient(y, x) == 8
 @nox.session(python=list(MATRIX))
 def tests(session: nox.Session) -> None:
     """Run the tests on one pair of Python and TensorFlow. Arguments after `--` go to pytest."""
+    # Patch releases of Python would share a `__pycache__`, though their bytecode can differ.
+    session.env["PYTHONPYCACHEPREFIX"] = str(Path(session.create_tmp(), "bytecode").resolve())
     session.install("-e", ".[test-tools]", *MATRIX[session.python])
     session.run("python", "-c", "import tensorflow as tf; print('TensorFlow', tf.__version__)")
     session.run("pytest", *(session.posargs or ["-n", "2"]))

@@ -40,7 +40,8 @@ def verified_definition(
     if not has_text:
         raise RewriteError(f"its source is not available (it comes from {code.co_filename})")
     raise RewriteError(
-        f"{code.co_filename} does not hold its source; the file has changed since it was loaded"
+        f"{code.co_filename} does not hold its source; the file has changed since it was loaded, "
+        "or another release of Python wrote its bytecode (then delete its `__pycache__`)"
     )
 
 
