@@ -67,6 +67,19 @@ def convolved(x):
     return tf.nn.conv2d(x / 2, weights("filter", 5, 5, 7, 2), 1, "VALID")
 
 
+def batched_if_need_be(x):
+    return convolved(v1.cond(tf.equal(tf.rank(x), 3), lambda: tf.expand_dims(x, 0), lambda: x))
+
+
+def another_rank_in_the_untaken_arm(x):
+    kernel = weights("kernel", 2, 2)
+    return v1.cond(
+        v1.placeholder_with_default(True, []),
+        lambda: tf.raw_ops.MatMul(a=x, b=kernel),
+        lambda: tf.raw_ops.MatMul(a=tf.expand_dims(x, 0), b=kernel),
+    )
+
+
 @pytest.mark.parametrize(
     ("dtype", "shapes", "model"),
     [
@@ -74,6 +87,9 @@ def convolved(x):
         (tf.string, [[]], sequence),
         (tf.string, [[None]], mapped),
         (tf.float32, [None], convolved),
+        (tf.float32, [None], batched_if_need_be),
+        (tf.float32, [None], another_rank_in_the_untaken_arm),
+        (tf.float32, [None], lambda x: tf.nn.max_pool2d(x, 2, 1, "SAME")),
         (tf.float32, [None], lambda x: tf.reshape(x, [-1, 7, 7])),
         (tf.float32, [[None, None]], lambda x: x @ weights("kernel", 11, 2)),
         (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from inscope._compat import tf1 as compat
-from inscope._tf1 import checkpoints, ops, safety
+from inscope._tf1 import checkpoints, ops, rank_guards, safety
 from inscope._tf1.damage import one_line
 from inscope._tf1.endpoints import Interface
 from inscope._tf1.graph import Graph, Ref, prune
@@ -86,43 +85,26 @@ def _vetted(
 def _first_accepted(
     session: tf.compat.v1.Session, interface: Interface, samples: Iterator[Sample]
 ) -> Sample:
-    problems = []
-    unranked = {
-        name: str(feed)
-        for name, feed in zip(interface.input_specs, interface.feeds, strict=True)
-        if session.graph.get_tensor_by_name(str(feed)).shape.rank is None
-    }
-    rank_problem = functools.cache(functools.partial(_rank_problem, session.graph))
+    tries, reason = 0, ""
     for sample in samples:
-        ranks = tuple((feed, sample[name].ndim) for name, feed in unranked.items())
-        if ranks and (problem := rank_problem(ranks)):
-            problems.append(problem)
-            continue
+        tries += 1
         try:
             _run(session, interface, sample)
         except (tf.errors.OpError, ValueError) as error:
-            problems.append(one_line(error))
+            reason = reason or _reason(error, session.graph, interface, sample)
         else:
             return sample
-    tried = "it" if len(problems) == 1 else f"the {len(problems)} inputs that were tried"
-    raise NoSample(f"it rejects {tried} ({problems[0]})")
+    tried = "it" if tries == 1 else f"the {tries} inputs that were tried"
+    raise NoSample(f"it rejects {tried} ({reason})")
 
 
-def _rank_problem(graph: tf.Graph, ranks: tuple[tuple[str, int], ...]) -> str | None:
-    """What shape inference has against feeds of these ranks.
-
-    Running is no way to ask: some oneDNN kernels abort the process on a wrong rank.
-    """
-    with tf.Graph().as_default():
-        inputs = {
-            feed: tf.compat.v1.placeholder(graph.get_tensor_by_name(feed).dtype, [None] * rank)
-            for feed, rank in ranks
-        }
-        try:
-            tf.import_graph_def(graph.as_graph_def(), inputs, name="")
-        except ValueError as error:
-            return one_line(error)
-    return None
+def _reason(error: Exception, graph: tf.Graph, interface: Interface, sample: Sample) -> str:
+    failed = error.op if isinstance(error, tf.errors.OpError) else None
+    if failed is None or failed.type != rank_guards.GUARD:
+        return one_line(error)
+    feeds = zip(interface.feeds, sample.values(), strict=True)
+    ranks = {str(feed): value.ndim for feed, value in feeds}
+    return rank_guards.objection(graph, ranks) or one_line(error)
 
 
 def _run(session: tf.compat.v1.Session, interface: Interface, sample: Sample) -> list[Any]:
@@ -178,6 +160,7 @@ def _graph_def(state: State, needed: Graph) -> Any:
             node.attr.clear()
             node.attr["dtype"].type = tf.string.as_datatype_enum
             node.attr["value"].tensor.CopyFrom(path)
+    rank_guards.add_guards(graph_def)
     return graph_def
 
 
