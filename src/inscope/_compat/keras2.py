@@ -39,7 +39,8 @@ SEED_PICKERS = frozenset(
 class Names:
     def __init__(self, package: str) -> None:
         layer = importlib.import_module(f"{package}.src.engine.base_layer").Layer
-        losses = importlib.import_module(f"{package}.src.engine.compile_utils").LossesContainer
+        compiled = importlib.import_module(f"{package}.src.engine.compile_utils")
+        losses = compiled.LossesContainer
         # Its step keeps a Python counter, which it changes in a `tf.cond`.
         nadam = importlib.import_module(f"{package}.src.optimizers.nadam").Nadam
         self._utils = importlib.import_module(f"{package}.src.engine.base_layer_utils")
@@ -50,6 +51,14 @@ class Names:
             nadam.update_step,
             self._backend.RandomGenerator.make_legacy_seed,
         ]
+        self.first_users = (
+            importlib.import_module(
+                f"{package}.src.optimizers.optimizer"
+            )._BaseOptimizer.apply_gradients,
+            losses.__call__,
+            losses._conform_to_outputs,
+            compiled.MetricsContainer.update_state,
+        )
         self.fixed_classes = (
             importlib.import_module(f"{package}.src.engine.node").Node,
             importlib.import_module(f"{package}.src.utils.layer_utils").CallFunctionSpec,

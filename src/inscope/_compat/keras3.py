@@ -51,6 +51,12 @@ class Names:
             _module("metrics.metric").Metric,
             _module("optimizers.base_optimizer").BaseOptimizer,
         )
+        compiled = _module("trainers.compile_utils")
+        self.first_users = (
+            _module("optimizers.base_optimizer").BaseOptimizer.apply,
+            compiled.CompileLoss.call,
+            compiled.CompileMetrics.update_state,
+        )
         tracking = _module("utils.tracking")
         self.tracked_containers = [
             c for name, c in vars(tracking).items() if name.startswith("Tracked")

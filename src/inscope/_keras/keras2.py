@@ -48,6 +48,7 @@ def extension(package: str) -> Extension:
         ),
         bookkeeping=keras2.BOOKKEEPING,
         fixed=names.fixed_classes,
+        first_users=names.first_users,
         scratch=keras2.SCRATCH,
         ambient=names.ambient,
         scope=names.autocasting,

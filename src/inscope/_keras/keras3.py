@@ -39,6 +39,7 @@ def extension() -> Extension:
         scratch=keras3.SCRATCH,
         traced=keras3.TRACED,
         fixed=names.fixed_classes,
+        first_users=names.first_users,
         ambient=names.ambient,
         scope=names.autocasting,
         wrap=lambda owner, value: (

@@ -90,6 +90,8 @@ class Trace:
         self.refusal: CompileError | None = None
         self.must_restart = False
         self.is_cacheable = True
+        self.has_built = False
+        """Whether it has set something up, and may be cacheable all the same."""
         self.is_approximate = False
         """Whether a library has met a stand-in or a relaxed shape, which may explain an error."""
 
@@ -107,6 +109,11 @@ class Trace:
         """Lets go of the program's objects now, which cycles would keep until a collection."""
         for part in (self.paths, self.journal, self.library, self):
             vars(part).clear()
+
+    def settles_for_one_call(self) -> bool:
+        """Asked for what only set-up may do. A trace that has built is then not used again."""
+        self.is_cacheable &= not self.has_built
+        return not self.is_cacheable
 
     def site(self) -> Site | None:
         """The innermost line of the user's own code that is running."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
+import inspect
 import threading
 import types
 from collections.abc import Callable
@@ -18,7 +20,7 @@ from inscope._effects import undo
 from inscope._state import containers, origins, settings
 from inscope._state.origins import Origin
 from inscope._state.slots import Item, Slot
-from inscope._tracing.libraries import changes, code_swaps, inner_values
+from inscope._tracing.libraries import changes, code_swaps, first_use, inner_values
 from inscope._tracing.reads import access, lifting, old_items
 from inscope._tracing.regions import loops
 from inscope._values import parts
@@ -34,6 +36,8 @@ class Extension:
     opened: frozenset[Any] = frozenset()
     """Its functions that keep tensors on objects, and so are traced like the user's."""
     patches: tuple[Any, ...] = ()
+    first_users: tuple[Any, ...] = ()
+    """Its methods that give the same whether their object is built or not, and may build it."""
     bookkeeping: frozenset[str] = frozenset()
     """Attributes that change without changing any result."""
     fixed: tuple[type, ...] = ()
@@ -158,18 +162,40 @@ class LibraryObjects:
         if adopted:
             adopted.mentioned.add(id(code))
 
-    def starts_building(self, frame: types.FrameType, owner: Any) -> bool:
-        """Whether `frame` makes a Keras object's weights, which it does once and not per call."""
-        owner = frame.f_locals.get("obj", owner) if owner is None else owner
+    def build_started_by(self, frame: types.FrameType, owner: Any) -> Callable[[], None] | None:
+        """If `frame` makes a Keras object's weights, once and not per call: what ends that."""
+        trace, owner = current(), frame.f_locals.get("obj", owner) if owner is None else owner
         if not origins.packages_of(type(owner)) & origins.KERAS_PACKAGES:
-            return False
+            return None
         if keras2.has_nothing_to_build(owner, frame.f_code.co_name):
-            return False
-        if not current().journal.birth(owner):
-            current().is_cacheable = False
-            undo.log.get().save(owner)
-            undo.log.get().set_ups += 1
-        return True
+            return None
+        if trace.journal.birth(owner):
+            return lambda: None
+        was_cacheable, trace.is_cacheable = trace.is_cacheable, False
+        undo.log.get().save(owner)
+        undo.log.get().set_ups += 1
+        adopted = self._adopted.get(id(owner))
+        if not (was_cacheable and adopted and first_use.is_started_by(frame, self._first_users())):
+            return lambda: None
+        assert adopted.snapshot is not None
+        if adopted.snapshot.changed_names():
+            return lambda: None
+        return functools.partial(self._end_first_use, adopted, frame, first_use.Build(frame, owner))
+
+    def _first_users(self) -> set[types.CodeType]:
+        return {inspect.unwrap(m).__code__ for each in self._installed for m in each.first_users}
+
+    def _end_first_use(
+        self, adopted: _Adopted, frame: types.FrameType, build: first_use.Build
+    ) -> None:
+        """Takes the object as it is now for the one that the call began with."""
+        earlier = {self._codes[key] for key in adopted.mentioned} - self._first_users()
+        named = frozenset[str]().union(*map(_names_in, earlier))
+        if build.went_unseen(named, (each.owner for each in self._adopted.values())):
+            del self._adopted[id(adopted.owner)]
+            self.meet(frame.f_code, adopted.owner)
+            self._adopted[id(adopted.owner)].mentioned |= adopted.mentioned
+            current().is_cacheable = current().has_built = True
 
     def _adopt(self, owner: Any) -> _Adopted | None:
         trace, cls = current(), type(owner)
@@ -325,7 +351,7 @@ class LibraryObjects:
         if host_state.is_bookkeeping(type(owner), name):
             return
         trace, label = current(), f"{type(owner).__name__}.{name}"
-        if trace.is_cacheable and (is_state or label in trace.memory.changed):
+        if (is_state or label in trace.memory.changed) and not trace.settles_for_one_call():
             refuse("eager-only", f"A library changes `{label}` on each call, outside the graph.")
         self.unsteady.add(label)
 

@@ -33,6 +33,11 @@ class Snapshot:
     def has_changed_within(self, name: str) -> bool:
         return bool(self._changed(name))
 
+    def changed_names(self) -> set[str]:
+        now, before = self._namespace, self._before
+        replaced = {n for n in {*now, *before} if now.get(n, MISSING) is not before.get(n, MISSING)}
+        return replaced | set(filter(self.has_changed_within, self._contents))
+
     def _changed(self, name: str) -> list[tuple[Any, Any]]:
         journalled = access.write_counts.get()
         return [

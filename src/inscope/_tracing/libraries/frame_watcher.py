@@ -77,8 +77,9 @@ def watching() -> Iterator[None]:
             log.save_frame(frame)
         if trace.suspended and not (kind is _Kind.IMPORT and log.is_building):
             return theirs
-        if _starts_set_up(kind, frame):
+        if end_set_up := _set_up_started_by(kind, frame):
             stack = contextlib.ExitStack()
+            stack.callback(end_set_up)
             stack.enter_context(trace.outside())
             stack.enter_context(log.building(kind is not _Kind.IMPORT))
             return _until_return(frame, theirs, stack.close)
@@ -177,22 +178,22 @@ _GENERATED = ("__init__", "__eq__", "__hash__", "__repr__", "__setattr__")
 """The methods that `dataclasses` writes. A named tuple's `__new__` is known by its globals."""
 
 
-def _starts_set_up(kind: Any, frame: types.FrameType) -> bool:
-    """Handles the start of a frame. True if it prepares an object, and belongs in no graph."""
+def _set_up_started_by(kind: Any, frame: types.FrameType) -> Callable[[], None] | None:
+    """Handles the start of a frame. For set-up, which belongs in no graph, gives what ends it."""
     trace, code = current(), frame.f_code
     if kind is _Kind.IMPORT:
-        return True
+        return lambda: None
     if kind is _Kind.VARIABLE:
         if execution.is_eager():
             hidden_state.note_variable_access(frame)
-        return False
+        return None
     if kind is _Kind.REWRITTEN and not _is_called_by_library(frame):
-        return False
+        return None
     owner = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
     if code.co_name == "__init__" and owner is not None and trace.paths.find(owner) is None:
         trace.made(owner)
-    if code.co_name in _SET_UP and trace.library.starts_building(frame, owner):
-        return True
+    if code.co_name in _SET_UP and (end := trace.library.build_started_by(frame, owner)):
+        return end
     if kind is _Kind.STATEFUL or kind is _Kind.MAY_DRAW:
         trace.library.meet(code, owner if code.co_varnames[:1] == ("self",) else None)
     elif kind is _Kind.REWRITTEN and switch.is_tracing():
@@ -201,7 +202,7 @@ def _starts_set_up(kind: Any, frame: types.FrameType) -> bool:
             crossing.absorb(frame.f_locals.get(name))
     elif kind is _Kind.UNREWRITTEN and switch.is_tracing():
         _catch(frame, owner)
-    return False
+    return None
 
 
 def _is_called_by_library(frame: types.FrameType) -> bool:

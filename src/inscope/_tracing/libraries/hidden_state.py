@@ -47,12 +47,11 @@ def note_variable_access(frame: types.FrameType) -> None:
 
 
 def check() -> None:
-    if not current().is_cacheable:
+    if not (_draws.get() or _accesses.get()) or current().settles_for_one_call():
         return
     if _draws.get():
         site, state = _draws.get()[0]
         np.random.set_state(state)
         refuse("eager-only", "A library draws from NumPy's generator, anew on each call.", site)
-    if _accesses.get():
-        reason = "A library reads or sets a variable at once, and not when the graph runs."
-        refuse("eager-only", reason, _accesses.get()[0])
+    reason = "A library reads or sets a variable at once, and not when the graph runs."
+    refuse("eager-only", reason, _accesses.get()[0])

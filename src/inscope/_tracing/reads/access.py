@@ -45,7 +45,8 @@ def read(slot: Slot, key: Any = MISSING) -> Any:
         return raw
     node = node_for(slot, key)
     if node.example is not raw:
-        return raw  # Set-up code has changed it since, so this trace is used only once.
+        trace.settles_for_one_call()  # Set-up code has changed it since.
+        return raw
     if node.lifted is None:
         read_sites.get()[slot.identity] = (node, trace.site())
     return lifting.lift_child(node, owner, slot.key)
