@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import operator
 import sys
 import threading
 import types
@@ -50,26 +51,34 @@ It has no frame, which the frame watcher would have to look at.
 """
 
 
+_makers: dict[str, Callable[[], Any]] = {}
+
+
+class Locals:
+    """What each module keeps for the length of one trace."""
+
+    def __getattr__(self, key: str) -> Any:
+        if key not in _makers:
+            raise AttributeError(key)
+        return vars(self).setdefault(key, _makers[key]())
+
+
 class TraceLocal(Generic[T]):
     """A module's variable that has a value of its own in each trace, made when first read."""
 
     def __init__(self, make: Callable[[], T]) -> None:
-        self._make = make
-
-    def get(self) -> T:
-        try:
-            return thread.trace.locals[self]  # type: ignore[no-any-return, union-attr]
-        except KeyError:
-            pass
-        return self.of(current())
+        self._key = f"local_{id(self)}"
+        _makers[self._key] = make
+        # Like `current`, it has no frame.
+        self.get: Callable[[], T] = functools.partial(
+            operator.attrgetter(f"trace.locals.{self._key}"), thread
+        )
 
     def of(self, trace: Trace) -> T:
-        if self not in trace.locals:
-            trace.locals[self] = self._make()
-        return trace.locals[self]  # type: ignore[no-any-return]
+        return getattr(trace.locals, self._key)  # type: ignore[no-any-return]
 
     def set(self, value: T) -> None:
-        current().locals[self] = value
+        setattr(current().locals, self._key, value)
 
     @contextlib.contextmanager
     def holding(self, value: T) -> Iterator[None]:

@@ -179,4 +179,4 @@ def with_autograph(function: Any) -> Any:
 
 
 def is_compiled(function: Any) -> bool:
-    return issubclass(type(function), Function)
+    return type.__subclasscheck__(Function, type(function))

@@ -26,14 +26,14 @@ DISTRIBUTED_DATASETS = (input_lib.DistributedDataset, input_lib.DistributedDatas
 DISTRIBUTED_ITERATOR = input_lib.DistributedIteratorBase
 
 
-_inherits = type.__subclasscheck__
+inherits = type.__subclasscheck__
 """For each new class, an abstract base's own check would ask every one of its many subclasses."""
 
 
 def is_composite(value: Any) -> bool:
     """Whether `value` is a bundle of tensors. Variables are composite in name only."""
     cls = type(value)
-    return _inherits(composite_tensor.CompositeTensor, cls) and not _inherits(tf.Variable, cls)
+    return inherits(composite_tensor.CompositeTensor, cls) and not inherits(tf.Variable, cls)
 
 
 def dtype_and_shape(tensor: Any) -> tuple[int, tuple[int, ...]]:

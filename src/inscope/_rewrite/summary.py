@@ -76,7 +76,7 @@ class Summarizer:
         _VISITORS.get(type(node).__name__, Summarizer._children)(self, node, into)
 
     def _children(self, node: ast.AST, into: Summary) -> None:
-        for child in ast.iter_child_nodes(node):
+        for child in nodes.children(node):
             if isinstance(child, ast.stmt):
                 into.include(self.of(child))
             elif child._fields:
@@ -158,7 +158,7 @@ class Summarizer:
         if not isinstance(node, ast.Lambda):
             into.binds.add(self.mangle(node.name))
         lazy = getattr(node, "type_params", [])
-        for child in ast.iter_child_nodes(node):
+        for child in nodes.children(node):
             if child in lazy:
                 into.enclose(self.of(child), set(), deferred=True)
             elif child is not node.body and not isinstance(child, ast.stmt):

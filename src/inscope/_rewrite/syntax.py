@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 
+from inscope._rewrite import nodes
 from inscope._rewrite.errors import RewriteError
 
 _NODES = """
@@ -31,12 +32,16 @@ _FIELDS = """
     subject target targets test type type_comment type_params upper value values vararg
 """
 _KNOWN_NODES, _KNOWN_FIELDS = frozenset(_NODES.split()), frozenset(_FIELDS.split())
+_LEAVES = {cls for cls in (ast.Name, ast.Constant, ast.Load) if set(cls._fields) <= _KNOWN_FIELDS}
 
 
 def check_syntax(definition: ast.AST) -> None:
-    for node in ast.walk(definition):
-        if not _is_known(node):
-            raise RewriteError(f"inscope does not know its `{type(node).__name__}` syntax")
+    pending = [definition]
+    for node in pending:
+        if type(node) not in _LEAVES:
+            if not _is_known(node):
+                raise RewriteError(f"inscope does not know its `{type(node).__name__}` syntax")
+            pending += nodes.children(node)
 
 
 def _is_known(node: ast.AST) -> bool:
@@ -45,5 +50,8 @@ def _is_known(node: ast.AST) -> bool:
         return False
     if isinstance(node, ast.DictComp) and not (node.key and node.value):
         return False
-    new_fields = (getattr(node, field, None) for field in set(node._fields) - _KNOWN_FIELDS)
-    return type(node).__name__ in _KNOWN_NODES and not any(new_fields)
+    if not _KNOWN_FIELDS.issuperset(node._fields):
+        new_fields = set(node._fields) - _KNOWN_FIELDS
+        if any(getattr(node, field, None) for field in new_fields):
+            return False
+    return type(node).__name__ in _KNOWN_NODES

@@ -87,7 +87,7 @@ class Journal:
             self.close(region)
 
     def mark_born(self, value: Any, graph: Any) -> None:
-        self.births.setdefault(id(value), (value, self.region.serial, graph))
+        self.births.setdefault(id(value), (value, self.regions[-1].serial, graph))
 
     def inherit_birth(self, value: Any, parent: Any) -> None:
         if birth := self.births.get(id(parent)):
@@ -119,6 +119,8 @@ class Journal:
 
     def is_written(self, slot: Slot) -> bool:
         identity = slot.identity
+        if len(self.regions) == 1:
+            return identity in self.regions[0].before
         return any(identity in region.before for region in self.regions)
 
     def written(self) -> list[Slot]:

@@ -45,6 +45,8 @@ _STANDARD_FOLDERS = {
     if folder
 } | {os.path.realpath(os.path.join(sys.base_exec_prefix, "DLLs"))}
 
+_IN_C = (types.BuiltinFunctionType, types.WrapperDescriptorType, types.MethodDescriptorType)
+
 trusted_modules: set[str] = set()
 trusted_callables: dict[int, Any] = {}
 
@@ -124,10 +126,12 @@ def module_of(thing: Any) -> str:
 def origin_of(thing: Any) -> Origin:
     if trusted_callables and is_trusted(thing):
         return Origin.LIBRARY
-    origin = module_origin(module_of(thing))
-    if origin is Origin.USER or type(thing) is not types.FunctionType:
-        return origin
-    return Origin.USER if _is_from_namesake(thing.__globals__) else origin
+    if type(thing) is not types.FunctionType:
+        return module_origin(module_of(thing))
+    origin = module_origin(thing.__globals__.get("__name__"))
+    return (
+        origin if origin is Origin.USER or not _is_from_namesake(thing.__globals__) else Origin.USER
+    )
 
 
 def _is_from_namesake(namespace: dict[str, Any]) -> bool:
@@ -142,6 +146,8 @@ def is_users_callable(thing: Any) -> bool:
     """Whether calling `thing` runs Python of the user's."""
     if type(thing) in (types.MethodType, functools.partial):
         return is_users_callable(thing.__func__ if type(thing) is types.MethodType else thing.func)
+    if type(thing) in _IN_C:
+        return False
     function = thing if type(thing) is types.FunctionType else lookup(type(thing), "__call__")
     return type(function) is types.FunctionType and origin_of(function) is Origin.USER
 

@@ -44,8 +44,11 @@ class Tracing(Operators):
 
     def enter(self, locals_: Name, *packs: Any) -> None:
         trace = current()
-        for made in (*(locals_.__closure__ or ()), *(p for p in packs if type(p) is dict)):
+        for made in locals_.__closure__ or ():
             trace.made(made)
+        for pack in packs:
+            if type(pack) is dict:
+                trace.made(pack)
 
     def load(self, name: Name) -> Any:
         return branches.present(access.read_name(name), lambda: _unbound(name))
@@ -143,6 +146,8 @@ class Tracing(Operators):
         return comprehensions.generator(lazy, listed, over)
 
     def if_(self, test: Any, body: Block, orelse: Block | None, scope: Scope | None) -> Any:
+        if type(test) is bool:
+            return body() if test else orelse and orelse()
         return branches.choose(expressions.truth(test), body, orelse or _nothing, scope)
 
     def then(self, signal: Any, rest: Block, scope: Scope | None) -> Any:

@@ -38,8 +38,7 @@ def options_of(value: Any) -> list[Any]:
 
 def mapped(value: Any, convert: Callable[[Any], Any]) -> Any:
     """`convert` applied to a value or to each of its options. It must build no op."""
-    value = narrow(value)
-    if type(value) is not Choice:
+    if type(value) is not Choice or type(value := narrow(value)) is not Choice:
         return convert(value)
     options = {index: mapped(option, convert) for index, option in value.options.items()}
     first = next(iter(options.values()))

@@ -24,6 +24,8 @@ containers.WRAPPERS[tracking.DictWrapper] = containers.Wrapper(
     tracking.proxy_storage, tracking.track, tracking.resync_dict
 )
 
+_NO_TENSORS = PLAIN | {list, tuple, dict}
+
 
 def is_tensor(value: Any) -> bool:
     return issubclass(type(value), tf.Tensor) or graphs.is_unread_variable(value)
@@ -36,9 +38,11 @@ def is_symbolic(value: Any) -> bool:
 def is_tensor_like(value: Any) -> bool:
     """Tensors, variables and composites: whatever overloads operators to build ops."""
     cls = type(value)
-    if issubclass(cls, (tf.Tensor, tf.Variable)) or tensors.is_composite(value):
+    if cls in _NO_TENSORS:
+        return False
+    if tensors.inherits(tf.Tensor, cls) or tensors.inherits(tf.Variable, cls):
         return True
-    return origins.lookup(cls, "__tf_tensor__") is not None
+    return tensors.is_composite(value) or origins.lookup(cls, "__tf_tensor__") is not None
 
 
 def is_dense(value: Any) -> bool:

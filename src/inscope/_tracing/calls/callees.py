@@ -10,7 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import functions, tracking
-from inscope._context import current
+from inscope._context import TraceLocal, current
 from inscope._rewrite import patterns
 from inscope._state import origins
 from inscope._state.origins import Origin
@@ -33,6 +33,9 @@ _OUR_MODULES = (prelude.__name__, patterns.__name__)
 _BOUND_NATIVE = (types.BuiltinMethodType, types.MethodWrapperType)
 _NO_RECEIVER = (types.ModuleType, type(None))
 _UNBOUND_NATIVE = (types.MethodDescriptorType, types.WrapperDescriptorType)
+_OF_MANAGERS = ("__enter__", "__exit__")
+_by_identity: TraceLocal[dict[int, tuple[Any, Callable[..., Any]]]] = TraceLocal(dict)
+"""The handlers that depend on nothing but which function is called."""
 _OF_GRAPHS = {
     id(function)
     for api in (tf, tf.compat.v1)
@@ -41,21 +44,24 @@ _OF_GRAPHS = {
 
 
 def callee(function: Any) -> Callable[..., Any]:
-    function = choices.narrow(function)
+    if type(function) is Choice:
+        function = choices.narrow(function)
     if adapt := current().memory.adapt_callee:
         function = adapt(function)
+    if known := _by_identity.get().get(id(function)):
+        return known[1]
     if id(function) in _OF_GRAPHS:
         current().memory.needs_graph = True
     cls = type(function)
     if cls is types.MethodType:
         return _method(function.__func__, function.__self__)
     if (handler := policy.special_handler(function)) is not None:
-        return handler
+        return _kept_for(function, handler)
     if origins.is_trusted(function) and not functions.is_compiled(function):
         return functools.partial(crossing.call_trusted, function)
     if cls is types.FunctionType:
         plain, name = _function(function), function.__name__
-        is_protocol = name in ("__enter__", "__exit__")
+        is_protocol = name in _OF_MANAGERS
         return managers.noting(plain, name == "__enter__") if is_protocol else plain
     if cls is Choice:
         return lambda *a, **k: branches.split(function, lambda option: ops.call(option, *a, **k))
@@ -100,7 +106,15 @@ def _function(function: Any) -> Callable[..., Any]:
             return functools.partial(attributes.store_tracked, function)
         if origins.module_of(function).partition(".")[0] in origins.KERAS_PACKAGES:
             return rewriting.rewritten(function)
-    return policy.handler(function)
+    is_protocol = function.__name__ in _OF_MANAGERS
+    return (
+        policy.handler(function) if is_protocol else _kept_for(function, policy.handler(function))
+    )
+
+
+def _kept_for(function: Any, handler: Callable[..., Any]) -> Callable[..., Any]:
+    _by_identity.get()[id(function)] = function, handler
+    return handler
 
 
 def _is_traced_like_users(function: types.FunctionType) -> bool:

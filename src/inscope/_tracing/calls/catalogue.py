@@ -12,6 +12,7 @@ from typing import Generic, TypeVar
 
 from inscope._state import origins
 from inscope._state.origins import Origin
+from inscope._tracing.core import unwatched
 
 T = TypeVar("T")
 _SETTERS = {"__setattr__", "__delattr__", "__setstate__", "__init__"}
@@ -30,8 +31,8 @@ class Catalogue(Generic[T]):
 
     def find(self, function: object) -> T | None:
         if id(function) not in self._found:
-            for name in [name for name in self._waiting if name in sys.modules]:
-                self._resolve(name)
+            for name in sys.modules.keys() & self._waiting:
+                unwatched.call(self._resolve, name)
         found = self._found.get(id(function))
         return found[1] if found else None
 
@@ -49,11 +50,17 @@ class Catalogue(Generic[T]):
 
 def unpatched(function: object) -> object:
     """The library's own function, where one of ours stands in its place for now."""
-    while type(function) is types.FunctionType and origins.origin_of(function) is Origin.OURS:
-        if "__wrapped__" not in vars(function):
+    while type(function) is types.FunctionType and "__wrapped__" in vars(function):
+        if origins.origin_of(function) is not Origin.OURS:
             break
         function = vars(function)["__wrapped__"]
     return function
+
+
+def _attribute(owner: object, name: str) -> object:
+    """One that a module does not hold yet may be imported now, which the watcher must see."""
+    held = vars(owner).get(name) if type(owner) is types.ModuleType else None
+    return unwatched.watched(getattr, owner, name, None) if held is None else held
 
 
 def _heirs(cls: type) -> Iterator[type]:
@@ -73,15 +80,16 @@ def functions_at(module: types.ModuleType, path: str) -> Iterator[object]:
     *owners, last = path.split(".")
     owner: object = module
     for name in owners:
-        owner = getattr(owner, name, None)
+        owner = _attribute(owner, name)
     if owner is None or issubclass(type(owner), types.ModuleType):
-        members = [getattr(owner, last, None)] if owner is not None else []
+        members = [_attribute(owner, last)] if owner is not None else []
     elif not isinstance(owner, type):
         members = [origins.lookup(type(owner), last)]
     elif last == "*":
         members = [member for name, member in vars(owner).items() if name not in _SETTERS]
     else:
-        members = [vars(cls).get(last) for cls in (*owner.__mro__[:-1], *_heirs(owner))]
+        relatives = (*owner.__mro__[:-1], *_heirs(owner))
+        members = [vars(cls)[last] for cls in relatives if last in vars(cls)]
     for member in members:
         function = member.fget if isinstance(member, property) else member
         function = unpatched(getattr(function, "__func__", function))

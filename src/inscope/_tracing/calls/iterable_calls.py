@@ -90,7 +90,7 @@ def _reversed(value: Any) -> Any:
 def _iter(value: Any, *sentinel: Any) -> Any:
     if sentinel:
         refusals.refuse_call(iter)
-    if issubclass(type(value), (*iterables.DATASETS, *iterables.STREAMS)):
+    if iterables.is_one_of((*iterables.DATASETS, *iterables.STREAMS), value):
         return iter(value)
     return iterables.iterate(value)
 

@@ -33,7 +33,8 @@ def entries(container: Any) -> Sequence[Any]:
     if issubclass(type(container), tuple):
         return tuple(tuple.__iter__(container))
     container = access.storage_of(container)
-    return set_members.with_flags(container, stored_entries(container))
+    stored = stored_entries(container)
+    return stored if type(container) is list else set_members.with_flags(container, stored)
 
 
 def stored_entries(container: Any) -> Sequence[Any]:

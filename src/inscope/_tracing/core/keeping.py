@@ -6,7 +6,7 @@ import sys
 import types
 
 from inscope._state.origins import Origin, module_origin
-from inscope._tracing.core import switch
+from inscope._tracing.core import sites, switch
 
 _seen: set[str] = set()
 
@@ -18,6 +18,6 @@ def keep_sources() -> None:
         module = sys.modules.get(name)
         namespace = vars(module) if type(module) is types.ModuleType else {}
         filename = str(namespace.get("__file__"))
-        is_own = filename.endswith(".py") and "-packages" not in filename
+        is_own = filename.endswith(".py") and not sites.is_installed(filename)
         if is_own and module_origin(name) is Origin.USER:
             switch.rewriter.sources.keep(filename, namespace)

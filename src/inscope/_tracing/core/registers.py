@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import types
 from collections.abc import Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from inscope._context import TraceLocal, current
 from inscope._state.slots import Cell
@@ -54,7 +54,7 @@ class Annex:
 
     @classmethod
     def find(cls: type[_Annex], container: object) -> _Annex | None:
-        return cast("_Annex | None", _annexes.get().get(id(container), {}).get(cls))
+        return _annexes.get().get(id(container), {}).get(cls)  # type: ignore[return-value]
 
     @classmethod
     def of(cls: type[_Annex], container: object) -> _Annex:

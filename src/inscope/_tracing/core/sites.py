@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import itertools
 import linecache
+import os
 import pathlib
 import sys
 import traceback
@@ -22,6 +23,11 @@ from inscope.errors import Site
 def run_as_program(program: Callable[[], Any]) -> Any:
     """Calls `program`. This frame is where `program_frames` stops."""
     return program()
+
+
+# Python keeps frames in small chunks, and maps one anew for each call that crosses an edge. A trace
+# runs deep and crosses thousands. A frame this large gets a chunk with as much room again.
+run_as_program.__code__ = run_as_program.__code__.replace(co_stacksize=2**16)
 
 
 def program_frames() -> Iterator[types.FrameType]:
@@ -122,10 +128,20 @@ def _is_own_file(filename: str) -> bool:
 @functools.cache
 def is_installed(filename: str) -> bool:
     """An installer leaves its records in the folder on `sys.path` that it has filled."""
-    path = pathlib.Path(filename).absolute()
-    roots = {pathlib.Path(entry).absolute() for entry in sys.path}.intersection(path.parents)
-    nearest = max(roots, key=lambda root: len(root.parts), default=None)
-    return nearest is not None and any(nearest.glob("*.dist-info"))
+    return _is_in_installation(os.path.dirname(os.path.abspath(filename)), tuple(sys.path))
+
+
+@functools.cache
+def _is_in_installation(folder: str, search_path: tuple[str, ...]) -> bool:
+    if folder in _absolute(search_path):
+        return any(pathlib.Path(folder).glob("*.dist-info"))
+    parent = os.path.dirname(folder)
+    return parent != folder and _is_in_installation(parent, search_path)
+
+
+@functools.lru_cache(1)
+def _absolute(search_path: tuple[str, ...]) -> set[str]:
+    return set(map(os.path.abspath, search_path))
 
 
 def _site_of_frame(frame: types.FrameType) -> Site:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import tensorflow as tf
 
 from inscope._compat import execution, graphs
-from inscope._context import History, Node, TraceLocal
+from inscope._context import History, Locals, Node
 from inscope._state import containers
 from inscope._state.journal import Journal
 from inscope._state.origins import KERAS_PACKAGES, packages_of
@@ -73,8 +73,7 @@ class Trace:
         """Whether the graph is someone else's, so that no entry will feed it or write back."""
         self.interpreter: Interpreter
         self.library: LibraryObjects
-        self.locals: dict[TraceLocal[Any], Any] = {}
-        """What each module keeps for the length of this trace."""
+        self.locals = Locals()
         self.keep_alive: list[Any] = []
         """Objects that are known by their ids."""
         self._sites: dict[tuple[int, int], Site] = {}
@@ -174,10 +173,10 @@ class Trace:
 
     def made(self, value: _Value) -> _Value:
         """Notes that `value` was made here and now."""
-        graph = graphs.default_graph()
+        graph, storage = graphs.default_graph(), value
         self.journal.mark_born(value, graph)
-        storage = containers.storage_of(value)
-        self.journal.mark_born(storage, graph)
+        if type(value) in containers.WRAPPERS:
+            self.journal.mark_born(storage := containers.storage_of(value), graph)
         if copying.is_building.get():
             copying.frozen.get().update((id(value), id(storage)))
         return value

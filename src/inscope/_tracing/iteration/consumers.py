@@ -38,7 +38,7 @@ def entries_of(iterable: Any) -> Sequence[Any]:
         return sequences.opened(value) if is_bounded else sequences.entries(value)
     if comprehensions.is_expression(value):
         return sequences.entries(comprehensions.as_list(value))
-    if iterables.is_dynamic(value) or issubclass(type(value), iterables.STREAMS):
+    if iterables.is_dynamic(value) or iterables.is_one_of(iterables.STREAMS, value):
         return _entries_by_loop(value)
     return _at_most(MOST_LISTED, iterables.iterate(value))
 
@@ -107,7 +107,7 @@ def zipped(inputs: Sequence[Any], combine: Callable[..., Any], native: Any) -> A
 def is_tensor_loop(value: Any) -> bool:
     if type(value) is sources.Cursor:
         return type(value.source) not in (sources.Counter, type(None))
-    return issubclass(type(value), iterables.STREAMS) or (
+    return iterables.is_one_of(iterables.STREAMS, value) or (
         iterables.is_dynamic(value) and type(value) not in (Choice, *views.VIEWS, dict)
     )
 

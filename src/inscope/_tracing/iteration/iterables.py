@@ -24,8 +24,15 @@ DATASETS = (tf.data.Dataset, *tensors.DISTRIBUTED_DATASETS)
 STREAMS = (tf.data.Iterator, tensors.DISTRIBUTED_ITERATOR)
 
 
+def is_one_of(classes: Sequence[type], value: Any) -> bool:
+    """`isinstance` by inheritance alone, since a dataset's class would ask all its subclasses."""
+    return any(map(tensors.inherits, classes, itertools.repeat(type(value))))
+
+
 def is_listed(value: Any) -> bool:
     """Whether `value` is a list, tuple, deque or set that iterates as the built-in one does."""
+    if type(value) is list or type(value) is tuple:
+        return True
     is_builtin = sequences.is_sequence(value) or issubclass(type(value), set)
     return is_builtin and ops.special(value, "__iter__") is None
 
@@ -38,7 +45,7 @@ def source_of(value: Any) -> sources.LoopSource | None:
     if cls is sources.Cursor and value.items is None:
         iterators.check_advance(value)
         return value.take()  # type: ignore[no-any-return]
-    if issubclass(cls, (*DATASETS, *STREAMS)):
+    if is_one_of((*DATASETS, *STREAMS), value):
         return sources.Stream(iter(value))
     if parts.is_tensor_like(value):
         is_rows = issubclass(cls, tf.RaggedTensor) or not tensors.is_composite(value)
@@ -94,6 +101,6 @@ def is_dynamic(value: Any) -> bool:
         return True
     if is_listed(value):
         return has_markers(sequences.opened(value))
-    if issubclass(type(value), (sources.LoopSource, sources.Cursor, *DATASETS, Choice)):
+    if is_one_of((sources.LoopSource, sources.Cursor, *DATASETS, Choice), value):
         return True
     return parts.is_tensor_like(value) or generators.must_drive(value)

@@ -65,7 +65,7 @@ def spoil(iterator: Any) -> None:
 
 def advance(iterator: Any, default: Any = MISSING) -> Any:
     """The built-in `next`."""
-    if issubclass(type(iterator), iterables.STREAMS):
+    if iterables.is_one_of(iterables.STREAMS, iterator):
         if (element := batches.by_entry(iterator)) is not MISSING:
             return element
         if default is not MISSING:

@@ -60,13 +60,14 @@ class _Budget:
 
 
 def is_none(signal: Any) -> Any:
-    signal = choices.narrow(signal)
-    if type(signal) is not Choice:
+    if type(signal) is not Choice or type(signal := choices.narrow(signal)) is not Choice:
         return signal is None
     return choices.where(signal, lambda option: option is None)
 
 
 def then(signal: Any, rest: Callable[[], Any], scope: Scope | None) -> Any:
+    if signal is None:
+        return rest()
     return branches.choose(is_none(signal), rest, lambda: choices.narrow(signal), scope)
 
 
@@ -76,6 +77,8 @@ def returned(signal: Any) -> Any:
 
 
 def _without(signal: Any, *dropped: Any) -> Any:
+    if signal is None:
+        return None
     return choices.mapped(signal, lambda s: None if any(s is d for d in dropped) else s)
 
 

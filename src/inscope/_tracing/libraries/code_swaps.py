@@ -119,10 +119,14 @@ class Swaps:
             self.swapped.pop()
 
 
+def takes_calls_from_stubs(code: types.CodeType) -> bool:
+    return code is Swaps._enter.__code__
+
+
 def caller_of(frame: types.FrameType) -> types.FrameType | None:
     """The frame that called a function, be it through a stub."""
     caller = frame.f_back
-    if caller is None or caller.f_code is not Swaps._enter.__code__:
+    if caller is None or not takes_calls_from_stubs(caller.f_code):
         return caller
     return caller.f_back and caller.f_back.f_back
 

@@ -55,6 +55,8 @@ def watching() -> Iterator[None]:
     log = undo.log.get()
     kinds: dict[int, _Kind] = {}
     ignored: set[int] = set()
+    operators: set[int] = set()
+    """The code that calls rewritten functions as the program does, and not as a library."""
 
     def watch(frame: types.FrameType, event: Any, argument: Any) -> Any:
         return None if id(frame.f_code) in ignored else handle(frame, None)
@@ -71,10 +73,16 @@ def watching() -> Iterator[None]:
             trace.keep_alive.append(code)
             if (kind := _classify(frame)) is None:
                 ignored.add(id(code))
+                if _is_operator(frame):
+                    operators.add(id(code))
                 return theirs
             kinds[id(code)] = kind
+            if kind is _Kind.REWRITTEN:
+                operators.add(id(code))
         if log.sees_real_writes():
             log.save_frame(frame)
+        if kind is _Kind.REWRITTEN and frame.f_back and id(frame.f_back.f_code) in operators:
+            return theirs
         if trace.suspended and not (kind is _Kind.IMPORT and log.is_building):
             return theirs
         if end_set_up := _set_up_started_by(kind, frame):
@@ -205,12 +213,15 @@ def _set_up_started_by(kind: Any, frame: types.FrameType) -> Callable[[], None] 
     return None
 
 
+def _is_operator(frame: types.FrameType) -> bool:
+    module = frame.f_globals.get("__name__")
+    is_ours = module not in runs_unrewritten_code and origins.module_origin(module) is Origin.OURS
+    return is_ours and not code_swaps.takes_calls_from_stubs(frame.f_code)
+
+
 def _is_called_by_library(frame: types.FrameType) -> bool:
     caller = code_swaps.caller_of(frame)
-    if caller is None or switch.is_rewritten(caller.f_code):
-        return False
-    module = caller.f_globals.get("__name__")
-    return module in runs_unrewritten_code or origins.module_origin(module) is not Origin.OURS
+    return not (caller is None or switch.is_rewritten(caller.f_code) or _is_operator(caller))
 
 
 def _until_return(frame: types.FrameType, theirs: Any, finish: Callable[[], None]) -> Any:

@@ -61,9 +61,10 @@ def special(value: Any, name: str) -> Any:
 
 def get(owner: Any, name: str, default: Any = MISSING) -> Any:
     """A `default` is used only where the graph decides whether the attribute exists."""
-    owner = choices.narrow(owner)
-    if type(owner) is Choice:
+    if type(owner) is Choice and type(owner := choices.narrow(owner)) is Choice:
         return _of_choice(owner, name)
+    if type(owner) is types.ModuleType:
+        return _of_module(owner, name, default)
     if (found := ops.kind_of(owner).attribute(owner, name)) is not MISSING:
         return found
     if issubclass(type(owner), types.ModuleType):
@@ -74,11 +75,17 @@ def get(owner: Any, name: str, default: Any = MISSING) -> Any:
         return get_plainly(owner, name, default)
     except AttributeError as error:
         refusals.refuse_if_internal(error)
-        if type(owner) is types.ModuleType:
-            return refusals.as_python(getattr, owner, name)
         if (fallback := special(owner, "__getattr__")) is None:
             raise
     return ops.call(fallback, name)
+
+
+def _of_module(module: types.ModuleType, name: str, default: Any) -> Any:
+    try:
+        return get_plainly(module, name, default)
+    except AttributeError as error:
+        refusals.refuse_if_internal(error)
+        return refusals.as_python(getattr, module, name)
 
 
 def _load_if_lazy(module: types.ModuleType, name: str) -> None:
@@ -161,14 +168,11 @@ def _is_opaque(owner: Any) -> bool:
     cls = type(owner)
     if cls is types.MethodType:
         return True
-    if origins.origin_of(cls) is Origin.OURS:
-        return True
+    origin = origins.origin_of(cls)
+    if origin is not Origin.LIBRARY:
+        return origin is Origin.OURS
     in_core = origins.module_of(cls).startswith("tensorflow.") and cls is not tf.Module
-    return (
-        in_core
-        and origins.origin_of(cls) is Origin.LIBRARY
-        and cls.__name__ not in tracking.HOLDERS
-    )
+    return in_core and cls.__name__ not in tracking.HOLDERS
 
 
 def _is_added(owner: Any, name: str) -> bool:
@@ -179,9 +183,9 @@ def _is_added(owner: Any, name: str) -> bool:
 
 def _is_data_descriptor(value: Any) -> bool:
     cls = type(value)
-    return origins.lookup(cls, "__get__") is not None and any(
-        origins.lookup(cls, name) is not None for name in ("__set__", "__delete__")
-    )
+    if cls is types.FunctionType or value is MISSING or origins.lookup(cls, "__get__") is None:
+        return False
+    return any(origins.lookup(cls, name) is not None for name in ("__set__", "__delete__"))
 
 
 def _of_class(cls: type, name: str, default: Any) -> Any:

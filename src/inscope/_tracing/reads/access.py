@@ -24,6 +24,8 @@ write_sites: TraceLocal[dict[Hashable, tuple[str, Site | None]]] = TraceLocal(di
 """By an old slot's identity, its label, and where the program first writes it."""
 write_counts: TraceLocal[collections.Counter[int]] = TraceLocal(collections.Counter)
 """By the id of their owner."""
+_named: TraceLocal[dict[Hashable, Node]] = TraceLocal(dict)
+"""By the identity of a global or an attribute, its node, which is slow to find again."""
 wrappers: TraceLocal[dict[int, Any]] = TraceLocal(dict)
 """The tracking wrapper around each plain container that has one."""
 
@@ -43,10 +45,16 @@ def read(slot: Slot, key: Any = MISSING) -> Any:
     owner = owner_node(slot.owner)
     if owner is None or trace.journal.is_written(slot) or trace.library.has_changed(slot, raw):
         return raw
+    is_named = key is MISSING and type(slot.key) is str
+    node = _named.get().get(slot.identity) if is_named else None
+    if node is not None and node.example is raw:
+        return lifting.lift(node)
     node = node_for(slot, key)
     if node.example is not raw:
         trace.settles_for_one_call()  # Set-up code has changed it since.
         return raw
+    if is_named:
+        _named.get()[slot.identity] = node
     if node.lifted is None:
         read_sites.get()[slot.identity] = (node, trace.site())
     return lifting.lift_child(node, owner, slot.key)
