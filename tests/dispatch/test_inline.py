@@ -134,3 +134,18 @@ assert used == [execution.INLINE, ""], used
 def test_with_a_second_device_the_quick_path_serves_inputs_on_the_first(tmp_path):
     (script := tmp_path / "script.py").write_text(SECOND_DEVICE)
     assert subprocess.run([sys.executable, script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(("size", "executor"), [(4, execution.SINGLE_THREADED), (4_000, "")])
+def test_a_loop_and_its_gradient_take_one_thread_only_if_small(size, executor, executors_used):
+    def slope(x, trips):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = x
+            for _ in tf.range(trips):
+                y = tf.tanh(y * x)
+        return tape.gradient(y, x)
+
+    args = tf.linspace(0.5, 1.5, size), tf.constant(3)
+    assert_close(compiled(slope)(*args), slope(*args))
+    assert executors_used == [executor]

@@ -97,6 +97,7 @@ def test_stated_limits_are_those_in_the_source():
         "Values of Python arguments that are saved": saving.MOST_OPTIONS,
         "Refused traces of a function": caller._MOST_REFUSALS,
         "op's output, for the single-threaded executor": executors.MOST_ELEMENTS,
+        "The same, for a graph with a loop's gradient": executors.MOST_ELEMENTS_TO_TRAIN,
         "Ops in a graph that runs inline": executors.MOST_INLINE_OPS,
         "Graphs that run inline from their first call": executors.INLINE_AT_ONCE,
         "Calls before a later graph runs inline": executors.CALLS_BEFORE_INLINE,

@@ -28,6 +28,8 @@ Note = Callable[[Site | None, str], None]
 
 MOST_ELEMENTS = 8_000
 """Above this mean size of an op's output, running ops side by side is worth its cost."""
+MOST_ELEMENTS_TO_TRAIN = 500
+"""The same for a backward loop, whose weights' gradients can run beside the chain of trips."""
 MOST_OPS = 1_000
 """And so it is with more ops than this, unless most of the work is in loops."""
 MOST_INLINE_OPS = 32
@@ -160,9 +162,6 @@ def _has_a_loop(op: tf.Operation) -> bool:
 
 
 def _choose(graph: tf.Graph) -> str:
-    # A backward loop computes its weights' gradients beside the chain from trip to trip.
-    if any(op.type in _LOOPS and regions.is_backward(op) for op in graph.get_operations()):
-        return ""
     weighted = list(_weighted_ops(graph, 1))
     if not all(op is not None and _is_safe(op) for op, _ in weighted):
         return ""
@@ -171,8 +170,10 @@ def _choose(graph: tf.Graph) -> str:
     count = sum(weight for _, weight in weighted)
     elements = sum(weight * sum(map(_size, op.outputs)) for op, weight in weighted)
     outside_loops = sum(weight == 1 for _, weight in weighted)
+    trains = any(op.type in _LOOPS and regions.is_backward(op) for op in graph.get_operations())
+    most = MOST_ELEMENTS_TO_TRAIN if trains else MOST_ELEMENTS
     is_long = outside_loops > max(MOST_OPS, count - outside_loops)
-    return "" if is_long or elements > MOST_ELEMENTS * count else execution.SINGLE_THREADED
+    return "" if is_long or elements > most * count else execution.SINGLE_THREADED
 
 
 def _weighted_ops(graph: tf.Graph, weight: int) -> Iterator[tuple[Any, int]]:
