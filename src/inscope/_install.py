@@ -11,6 +11,7 @@ from typing import Any
 import tensorflow as tf
 
 from inscope._compat import versions
+from inscope._compat.functions import LIST_TO_SAVE, Function
 from inscope._compat.patches import Patch
 from inscope._dispatch import caller
 from inscope._dispatch import function as functions
@@ -90,6 +91,18 @@ def disable() -> None:
         mode.is_enabled = mode.is_strict = False
         _applied.close()
         held_draws.drop()
+        for each in caller.awaiting_export():
+            if type(each) is Function:
+                each.__class__ = _AwaitingExport
+
+
+def _list_with_earlier_calls(function: Any) -> Any:
+    with _lock, enable(mode.is_strict):
+        return getattr(Function, LIST_TO_SAVE)(function)
+
+
+_AwaitingExport = type("_AwaitingExport", (Function,), {LIST_TO_SAVE: _list_with_earlier_calls})
+"""A plain `tf.function` again, but for saving, which would lose the calls made under `enable`."""
 
 
 def is_enabled() -> bool:

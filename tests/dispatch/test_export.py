@@ -288,3 +288,39 @@ def test_calls_that_fell_back_are_saved(tmp_path):
     with pytest.warns(inscope.FallbackWarning, match="on_host is saved without"):
         loaded = round_trip(model, tmp_path)
     assert_close([loaded(floats(1)), loaded(floats(1, 2, 3))], [floats(4), floats(4, 8, 12)])
+
+
+def test_calls_made_before_disabling_are_saved_as_they_ran(tmp_path):
+    class Positives(tf.Module):
+        @tf.function
+        def double(self, x):
+            return 2 * x
+
+        @tf.function
+        def total(self, xs):
+            kept = [tf.constant(0.0)]
+            for x in xs:
+                if x > 0:
+                    kept.append(self.double(x))
+            return tf.reduce_sum(tf.stack(kept))
+
+    module = Positives()
+    module.total(floats(1, -2, 3))
+    inscope.disable()
+    stock_call = type(module.double).__call__
+    module.double(floats(1, 2))
+    loaded = round_trip(module, tmp_path)
+    assert not inscope.is_enabled() and type(module.double).__call__ is stock_call
+    assert loaded.total(floats(4, 5, -6)) == 18
+    assert loaded.double(tf.constant(3.0)) == 6
+    assert_close(loaded.double(floats(3, 4)), floats(6, 8))
+
+
+def test_function_that_awaits_export_is_compiled_again_when_enabled_again():
+    seen = []
+    note = tf.function(lambda x: seen.append(x))
+    note(tf.constant(1))
+    inscope.disable()
+    inscope.enable(strict=True)
+    note(tf.constant(2))
+    assert seen == [1, 2]

@@ -26,6 +26,7 @@ is_saving = save_context.in_save_context
 CONVERTED_CALL = (autograph, "converted_call")
 TRACE_CONCRETE = "_get_concrete_function_garbage_collected"
 LIST_CONCRETE = "_list_all_concrete_functions"
+LIST_TO_SAVE = "_list_all_concrete_functions_for_serialization"
 TRACING_OPTIONS = "_generate_tracing_options"
 CLONE = "_clone"
 NAME_OF_INPUT = "_user_specified_name"

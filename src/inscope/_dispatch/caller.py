@@ -60,6 +60,7 @@ class _Shared:
 
 
 _methods: weakref.WeakKeyDictionary[Any, dict[str, _Shared]] = weakref.WeakKeyDictionary()
+_served: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 class Caller:
@@ -254,7 +255,15 @@ def caller_of(function: Any) -> Caller:
         or caller.python_function is not function.python_function
     ):
         caller = vars(function)[ATTRIBUTE] = Caller(function)
+        _served[id(function)] = function
     return caller
+
+
+def awaiting_export() -> list[Any]:
+    """The functions with calls that a saved model would hold, and that TensorFlow has not seen."""
+    alive = filter(None, (reference() for reference in _served.valuerefs()))
+    unsigned = (function for function in alive if function.input_signature is None)
+    return [function for function in unsigned if caller_of(function).signatures.awaits_export]
 
 
 def note_inner_calls(trace: Trace) -> None:

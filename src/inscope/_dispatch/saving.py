@@ -56,6 +56,10 @@ class Seen:
         self._traced_keys: set[Hashable] = set()
         self._outlines: set[str] = set()
 
+    @property
+    def awaits_export(self) -> bool:
+        return bool(self.traced or any(self.others.values()))
+
     def has_left_out(self) -> bool:
         """Whether calls have been dropped since this was last asked."""
         has_dropped, self._has_dropped = self._has_dropped, False
