@@ -2,8 +2,8 @@
 
     TF_USE_LEGACY_KERAS=1 PYTHONPATH=DIR python benchmarks/libraries.py [PROGRAM...]
 
-`DIR` holds `tests/libraries/requirements.txt`. Each program of `tests/libraries/programs` runs
-twice, in fresh processes. It prints the table of the manual.
+`DIR` holds `tests/libraries/requirements.txt`. Each program of `tests/libraries/programs` runs with
+and without inscope in turns, in fresh processes. It prints the table of the manual.
 """
 
 import collections
@@ -35,6 +35,7 @@ DISTRIBUTIONS = {
 }
 """By the start of a program's name, where its first word is not the library."""
 WARM_SECONDS = 0.3
+ROUNDS = 5
 
 
 def record_calls():
@@ -72,7 +73,7 @@ def warm_seconds(calls):
 
 
 def measure(path, is_enabled):
-    """The time of all the program's calls, most of it tracing; and of its costliest function's."""
+    """The times of its costliest function's first call, of all its calls, and of a warm one."""
     warnings.simplefilter("ignore")
     sys.stdout = sys.stderr
     if is_enabled:
@@ -89,7 +90,8 @@ def measure(path, is_enabled):
     if not totals:
         return None
     falls_back = is_enabled and any(f.eager_calls for f in inscope.explain().functions)
-    return sum(totals.values()), warm_seconds(calls[max(totals, key=totals.get)]), falls_back
+    costliest = calls[max(totals, key=totals.get)]
+    return costliest[0][0], sum(totals.values()), warm_seconds(costliest), falls_back
 
 
 def in_fresh_process(path, is_enabled):
@@ -97,25 +99,30 @@ def in_fresh_process(path, is_enabled):
         return pool.apply(measure, (path, is_enabled))
 
 
+def medians(runs):
+    return None if None in runs else [statistics.median(each) for each in zip(*runs, strict=True)]
+
+
 def row(path):
-    stock, ours = (in_fresh_process(path, is_enabled) for is_enabled in (False, True))
+    rounds = [[in_fresh_process(path, is_on) for is_on in (False, True)] for _ in range(ROUNDS)]
+    stock, ours = map(medians, zip(*rounds, strict=True))
     if ours is None:
         return None  # It calls no compiled function eagerly.
     prefix = next((p for p in DISTRIBUTIONS if path.stem.startswith(p)), path.stem.split("_")[0])
     library = DISTRIBUTIONS.get(prefix, prefix)
     use = path.stem.removeprefix(prefix).replace("_", " ").strip()
-    outcome = "runs eagerly" if ours[2] else "compiles"
+    outcome = "runs eagerly" if ours[3] else "compiles"
     if stock is None:
         outcome += ", and fails under plain `tf.function`"
-    ratios = (f"{ours[index] / stock[index]:.2f}" if stock else "" for index in (0, 1))
+    ratios = (f"{ours[index] / stock[index]:.2f}" if stock else "" for index in range(3))
     return library, importlib.metadata.version(library), use, outcome, *ratios
 
 
 def main(names):
     with inscope.enable():
         pass  # Importing is no part of a call, and plain TensorFlow has been imported too.
-    print("| Library | Version | Use | Outcome | First calls | Warm call |")
-    print("|---|---|---|---|---:|---:|")
+    print("| Library | Version | Use | Outcome | First call | All calls | Warm call |")
+    print("|---|---|---|---|---:|---:|---:|")
     for path in [PROGRAMS / f"{name}.py" for name in names] or sorted(PROGRAMS.glob("*.py")):
         if cells := row(path):
             print(f"| {' | '.join(cells)} |", flush=True)
