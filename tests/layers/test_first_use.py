@@ -114,3 +114,22 @@ def test_fit_traces_its_step_once(keras):
     with inscope.enable(strict=True):
         assert_close(fit(run_eagerly=False), wanted)
     assert traces() - before == 1
+
+
+def test_a_training_step_that_lists_its_metrics_first_sees_them_grow(keras):
+    class Counting(keras.Sequential):
+        def train_step(self, data):
+            counts.append(len(self.metrics))
+            return super().train_step(data)
+
+    def fit(run_eagerly):
+        counts.clear()
+        model = Counting([keras.Input((2,)), keras.layers.Dense(1)])
+        model.compile("sgd", "mse", metrics=["mae"], run_eagerly=run_eagerly)
+        model.fit(tf.ones([4, 2]), tf.ones([4, 1]), batch_size=1, verbose=0)
+        return list(counts)
+
+    counts = []
+    wanted = fit(run_eagerly=True)
+    with inscope.enable(strict=True):
+        assert fit(run_eagerly=False) == wanted
