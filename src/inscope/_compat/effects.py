@@ -12,6 +12,7 @@ from tensorflow.python.ops import (
     control_flow_util_v2,
     control_flow_v2_func_graphs,
     gen_dataset_ops,
+    gen_functional_ops,
     gen_lookup_ops,
     gen_resource_variable_ops,
     handle_data_util,
@@ -21,6 +22,12 @@ DEFINE_REGION = (control_flow_util_v2, "create_new_tf_function")
 """Called with the finished graph of a loop's body or of an arm, before the runtime gets it."""
 LOWER_REGION = (control_flow_util_v2, "maybe_set_lowering_attr")
 """Called with each new loop or branch op, to have the runtime replace it by its graphs' ops."""
+STATEFUL_TWINS = {
+    (gen_functional_ops, "stateless_if"): gen_functional_ops._if,
+    (gen_functional_ops, "stateless_case"): gen_functional_ops.case,
+    (gen_functional_ops, "stateless_while"): gen_functional_ops._while,
+}
+"""For the builder of each stateless loop or branch, that of the stateful one."""
 VARIABLE_READS = [(gen_resource_variable_ops, "read_variable_op")]
 VARIABLE_WRITES = [
     (gen_resource_variable_ops, name)

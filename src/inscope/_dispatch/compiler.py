@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import traceback
 import types
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -117,6 +118,7 @@ class _Attempt:
         self.options = functions.options_of(request.function)
         self.source = SourceCode()
         self.exits: list[list[str]] = []
+        self._draws_at_exits: list[list[Callable[[], None]]] = []
         self.ending: list[str] = []
         self.error: BaseException | None = None
         trace.memory.relaxes_arguments = self.options.reduce_retracing
@@ -159,6 +161,7 @@ class _Attempt:
         self.ending = (
             plan.returning(result) if self.error is None else plan.handing_over(self.error)
         )
+        self._give_back_later_seeds()
         final_guards.add()
         for barrier in trace.journal.region.barriers:
             graphs.make_barrier(barrier)
@@ -167,8 +170,15 @@ class _Attempt:
     def _plan_exit(self, error: BaseException) -> tuple[int, list[Any]]:
         plan = WriteBack(self.source)
         self.exits.append(plan.raising(error))
+        self._draws_at_exits.append(recovery.rewinds_of_draws())
         final_guards.note_written()
         return len(self.exits) - 1, plan.outputs
+
+    def _give_back_later_seeds(self) -> None:
+        """The entry draws before the graph runs, also for ops that an exit leaves unreached."""
+        for lines, known in zip(self.exits, self._draws_at_exits, strict=True):
+            later = [each for each in recovery.rewinds_of_draws() if each not in known]
+            lines[:0] = map(self.source.call, reversed(later))
 
     def _call(self) -> Any:
         request, paths = self.request, self.trace.paths

@@ -85,8 +85,7 @@ class Recovery:
 
     def put_in_order(self, graph: tf.Graph, is_for_xla: bool) -> None:
         self._takes_next = handling.takes_next.get()
-        self._rewinds += [stream.demand.rewind for stream in draws.streams.get().values()]
-        self._rewinds += eager_draws.rewinds.get()
+        self._rewinds += rewinds_of_draws()
         taking = batches.plan.get()
         self._rewinds += [taking.taker.rewind] if taking.iterators else []
         if is_for_xla:
@@ -198,6 +197,12 @@ class Recovery:
 
 
 plan: TraceLocal[Recovery] = TraceLocal(Recovery)
+
+
+def rewinds_of_draws() -> list[Callable[[], None]]:
+    """Each gives back what the entry takes for random ops that have been traced so far."""
+    streams = draws.streams.get().values()
+    return [*(stream.demand.rewind for stream in streams), *eager_draws.rewinds.get()]
 
 
 def _undo_set_up(trace: Trace) -> None:

@@ -19,7 +19,7 @@ import tensorflow as tf
 
 from inscope._compat import effects, graphs
 from inscope._context import TraceLocal, thread
-from inscope._effects import traits
+from inscope._effects import dropped, traits
 from inscope._effects.traits import Trait
 
 _SPECULATIVE = ("Range", "TensorList", "Optional")
@@ -119,22 +119,30 @@ class Order:
                 uses.append(op)
 
     def keep_dropped(self, results: Iterable[tf.Tensor]) -> None:
-        """Grappler removes an op that only a control edge leads to, but never an assertion."""
-        live = {tensor.op for tensor in results}
+        """Has each op that may fail run, whether its result is read or not."""
+        results = list(results)
+        live, read = {tensor.op for tensor in results}, set(map(id, results))
+        risks = dropped.risks.get()[self.graph] = set()
         for op in reversed(list(self.ops)):
             traits_ = self.traits[op]
             is_spare = Trait.MAY_BE_UNUSED in traits_ or op.type.startswith(_SPECULATIVE)
             is_risk = Trait.FAILS in traits_ and not is_spare
-            if op not in live and is_risk and op.outputs and Trait.ACTS not in traits_:
-                with graphs.at_top_of(self.graph):
-                    effects.must_run(tf.raw_ops.Assert(condition=True, data=op.outputs[:1]))
-            elif is_risk and not op.outputs and not graphs.is_stateful(op):
-                effects.must_run(op)  # A branch that gives no result.
+            if is_risk:
+                risks.add(op)
+                self._keep(op, read, is_needed=op in live or Trait.ACTS in traits_)
             if op in live or is_risk or Trait.ACTS in traits_:
                 live.update(tensor.op for tensor in op.inputs)
+                read.update(map(id, op.inputs))
             elif Trait.FAILS in traits_:
                 self.traits[op] &= ~Trait.FAILS
                 self.late.remove(op)
+
+    def _keep(self, op: tf.Operation, read: set[int], is_needed: bool) -> None:
+        kept = dropped.results_that_hide_risks(op, read)
+        for tensor in kept or ([] if is_needed else op.outputs[:1]):
+            dropped.keep(self.graph, tensor)
+        if not op.outputs and not graphs.is_stateful(op):
+            effects.must_run(op)  # A branch that gives no result.
 
     def commit_last(self) -> bool:
         """Moves ahead of all effects what may fail and needs none. True if there is any such op."""

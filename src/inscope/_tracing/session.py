@@ -18,7 +18,7 @@ from inscope._compat import execution, graphs
 from inscope._compat.patches import Patch
 from inscope._compat.shapes import DIMENSION, RESHAPE
 from inscope._context import Abort, current, thread
-from inscope._effects import ordering, sealing, undo
+from inscope._effects import dropped, ordering, sealing, undo
 from inscope._tracing import operators
 from inscope._tracing.containers import conversion
 from inscope._tracing.core import refusals, sites, switch
@@ -77,6 +77,7 @@ PATCHES = [
         lambda define: ordering.ordering_regions(define, python_effects.has_any),
     ),
     Patch(*compat_effects.LOWER_REGION, sealing.sealing_regions),
+    *dropped.PATCHES,
     *undo.PATCHES,
     Patch(*graphs.WHILE_LOOP, _while_tracing(raw_control.while_loop)),
     Patch(*graphs.COND, _while_tracing(raw_control.cond)),

@@ -26,6 +26,11 @@ def is_in_turn() -> bool:
     return len(current().journal.regions) == 1 and not _calls_kernels.get()
 
 
+def is_surely_reached() -> bool:
+    """For what the entry cannot put back: it is in turn, and no `raise` may have come first."""
+    return is_in_turn() and not current().journal.region.barriers
+
+
 def as_int64(seed: Any) -> tf.Tensor:
     if is_stand_in(seed):
         return scalars.exact_tensor(seed, int)
@@ -131,7 +136,7 @@ def number_from(pick: Callable[[], int]) -> tf.Tensor:
     def pick_tensor() -> tf.Tensor:
         return execution.to_eager(np.int64(pick()), tf.int64)
 
-    if is_in_turn():
+    if is_surely_reached():
         node = draws.step("{0}()", pick_tensor, example=execution.to_eager(0, tf.int64))
         return current().feed(node, [])
     _calls_kernels.set(True)

@@ -214,8 +214,8 @@ def set_seed(function: Callable[[Any], None], /, seed: Any) -> None:
     trace = current()
     if trace.is_guest:
         return function(pinning.pinned(seed))
-    if draws.steps.get() or not eager_draws.is_in_turn():
-        refuse("eager-only", "The seed is set after a draw, or in a tensor loop or branch.")
+    if draws.steps.get() or not eager_draws.is_surely_reached():
+        refuse("eager-only", "The seed is set after a draw, or where a tensor decides on it.")
     seed = seed if type(seed) is HostValue else pinning.pinned(seed)
     if parts.is_tensor_like(seed):
         refuse("host-read", "The global seed is set to a tensor's value.")

@@ -1,0 +1,109 @@
+"""What a graph could skip, or do ahead of time, happens exactly where eager code gets to it."""
+
+import contextlib
+
+import pytest
+import tensorflow as tf
+from support import assert_close, compiled
+
+import inscope
+
+
+def look_up(index):
+    return tf.gather([1.0, 2.0, 3.0], index)
+
+
+def in_an_arm_with_a_result(x, index):
+    if x > 0:
+        look_up(index)
+        x += 1
+    return x
+
+
+def in_an_arm_with_none(x, index):
+    if x > 0:
+        look_up(index)
+    return x + 1
+
+
+def in_an_arm_in_a_loop(x, index):
+    for trip in tf.range(2):
+        if trip > 0:
+            look_up(index)
+    return x + 1
+
+
+def in_a_loop_in_an_arm(x, index):
+    if x > 0:
+        for _ in tf.range(2):
+            look_up(index)
+            x += 1
+    return x
+
+
+def in_a_case(x, index):
+    return tf.switch_case(tf.cast(x, tf.int32), [lambda: x, lambda: (look_up(index), x + 1)[1]])
+
+
+def as_an_arms_unread_result(x, index):
+    return tf.cond(x > 0, lambda: (x + 1, look_up(index)), lambda: (x, x))[0]
+
+
+def as_a_loops_unread_result(x, index):
+    return tf.while_loop(lambda i, _: i < 2, lambda i, _: (i + 1, look_up(index)), (0, x))[0]
+
+
+def under_a_tape(x, index):
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = in_a_loop_in_an_arm(x * x, index)
+    return tape.gradient(y, x)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(in_an_arm_with_a_result, in_an_arm_with_none, in_an_arm_in_a_loop, in_a_loop_in_an_arm),
+        *(in_a_case, as_an_arms_unread_result, as_a_loops_unread_result, under_a_tape),
+    ],
+)
+def test_an_op_whose_result_is_dropped_still_fails(function):
+    twin, x = compiled(function), tf.constant(1.0)
+    assert_close(twin(x, tf.constant(2)), tf.convert_to_tensor(function(x, tf.constant(2))))
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        twin(x, tf.constant(3))
+
+
+@pytest.fixture
+def _unseeded_afterwards():
+    yield
+    tf.random.set_seed(None)
+
+
+@pytest.mark.usefixtures("_unseeded_afterwards")
+@pytest.mark.filterwarnings("ignore::inscope.FallbackWarning")
+@pytest.mark.parametrize(
+    ("later", "strict"),
+    [
+        (lambda: tf.random.uniform([]), True),
+        (lambda: tf.random.uniform([], seed=3), True),
+        (lambda: tf.random.set_seed(5) or tf.zeros([]), False),
+    ],
+    ids=["global seed", "own seed", "set_seed"],
+)
+def test_a_raise_leaves_later_draws_undone(later, strict):
+    def step(x):
+        if x > 0:
+            raise ValueError
+        return later()
+
+    def draws(function):
+        tf.random.set_seed(1)
+        found = []
+        for x in (1.0, -1.0, 1.0, -1.0):
+            with contextlib.suppress(ValueError):
+                found.append(function(tf.constant(x)))
+            found.append(tf.random.uniform([]))
+        return found
+
+    assert_close(draws(inscope.function(step, strict=strict)), draws(step))
