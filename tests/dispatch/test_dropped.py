@@ -107,3 +107,25 @@ def test_a_raise_leaves_later_draws_undone(later, strict):
         return found
 
     assert_close(draws(inscope.function(step, strict=strict)), draws(step))
+
+
+@pytest.mark.parametrize("trips", [range, tf.range])
+def test_a_raise_leaves_a_later_layer_unbuilt(trips):
+    def outcomes(wrap):
+        layer, found = tf.keras.layers.Dense(1, kernel_initializer="ones"), []
+
+        @wrap
+        def step(x):
+            for _ in trips(2):
+                if x[0, 0] > 0:
+                    raise ValueError
+                x = layer(x)
+            return x
+
+        for x in (1.0, -1.0, 1.0, -2.0):
+            with contextlib.suppress(ValueError):
+                found.append(step(tf.constant([[x]])))
+            found.append(layer.built)
+        return found
+
+    assert_close(outcomes(compiled), outcomes(lambda step: step))

@@ -170,6 +170,7 @@ class _Attempt:
     def _plan_exit(self, error: BaseException) -> tuple[int, list[Any]]:
         plan = WriteBack(self.source)
         self.exits.append(plan.raising(error))
+        recovery.plan.get().note_exit()
         self._draws_at_exits.append(recovery.rewinds_of_draws())
         final_guards.note_written()
         return len(self.exits) - 1, plan.outputs

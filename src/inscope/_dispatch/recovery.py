@@ -74,11 +74,19 @@ class Recovery:
         self._has_effects = True
         self._saves_variables = self._takes_next = False
         self._learns_reach: Callable[[tf.errors.OpError], bool] = lambda _: False
+        self._set_ups_at_first_exit: int | None = None
+        self._has_set_up_past_exit: Callable[[], bool] = lambda: False
         self.is_current = True
         self._rewinds: list[Callable[[], None]] = [functools.partial(_undo_set_up, trace)]
 
+    def note_exit(self) -> None:
+        if self._set_ups_at_first_exit is None:
+            self._set_ups_at_first_exit = undo.log.get().set_ups
+
     def check_reach(self) -> None:
         """Ends the traced program."""
+        if self._set_ups_at_first_exit not in (None, undo.log.get().set_ups):
+            self._has_set_up_past_exit = functools.partial(_is_traced_call, current())
         self._learns_reach = reach.check()
         if current().memory.unreached:
             current().paths.guard("{0}.is_current", self, label="what the call sets up")
@@ -145,7 +153,10 @@ class Recovery:
             self._fails is not _Fails.EITHER_SIDE or self._mark.take()
         )
         if (parcel := exits.parcel_of(error)) is not None:
-            return parcel
+            if has_acted or not self._has_set_up_past_exit():
+                return parcel
+            self._rewind()  # Only an eager call stops short of what the trace has set up.
+            return None, Undone()
         if isinstance(error, _OF_THE_MACHINE) or (has_acted and restore is None):
             self._raise(error)
         if has_acted:
@@ -205,9 +216,13 @@ def rewinds_of_draws() -> list[Callable[[], None]]:
     return [*(stream.demand.rewind for stream in streams), *eager_draws.rewinds.get()]
 
 
+def _is_traced_call(trace: Trace) -> bool:
+    """A trace is released once the call that it was made for has ended."""
+    return bool(vars(trace))
+
+
 def _undo_set_up(trace: Trace) -> None:
-    """That belongs to the traced call alone, after which the trace is released."""
-    if vars(trace):
+    if _is_traced_call(trace):
         undo.log.of(trace).run()
 
 
