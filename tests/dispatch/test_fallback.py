@@ -1,6 +1,7 @@
 """Refusals, the eager fallback, retracing, and what `explain` tells of them."""
 
 import contextlib
+import gc
 import json
 import logging
 import random
@@ -133,3 +134,16 @@ def test_a_refusal_leaves_the_scopes_that_an_exit_stack_has_entered():
 
     with pytest.warns(inscope.FallbackWarning):
         assert run(tf.constant(1)) == 1
+
+
+@pytest.mark.filterwarnings("ignore::inscope.FallbackWarning")
+def test_a_new_list_is_converted_though_old_garbage_holds_it():
+    @inscope.function
+    def step(x):
+        found = [int(x.numpy())]
+        cycle = [found]
+        cycle.append(cycle)
+        gc.collect(1)
+        return found
+
+    assert tf.is_tensor(step(tf.constant(3))[0])

@@ -23,11 +23,12 @@ def call(target: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, An
     lent: dict[int, tuple[Any, list[Any]]] = {}
     originals: dict[int, tuple[Any, Any]] = {}
     args, kwargs = _passed((args, dict(kwargs)), lent, originals)
+    promotions = _promotions()
     try:
         box = [target(*args, **kwargs)]
         unchanged = {key for key, (held, before) in lent.items() if _holds(held, before)}
         own = _held_elsewhere(box) - unchanged
-        if own and gc.collect(1):
+        if own and gc.collect(1 if _promotions() == promotions else 2):
             # The call's own closures may have been all that held them.
             own = _held_elsewhere(box) - unchanged
         return boundary.as_tensors(box[0], (), own)
@@ -36,6 +37,11 @@ def call(target: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, An
             for key, item in _items(held):
                 if id(item) in originals:
                     held[key] = originals[id(item)][1]
+
+
+def _promotions() -> int:
+    """How many collections have moved objects to where only a full, slow one finds them."""
+    return sum(generation["collections"] for generation in gc.get_stats()[1:])
 
 
 def _passed(value: Any, lent: dict[int, Any], originals: dict[int, Any]) -> Any:
