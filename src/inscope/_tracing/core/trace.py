@@ -89,8 +89,6 @@ class Trace:
         self.refusal: CompileError | None = None
         self.must_restart = False
         self.is_cacheable = True
-        self.has_built = False
-        """Whether it has set something up, and may be cacheable all the same."""
         self.is_approximate = False
         """Whether a library has met a stand-in or a relaxed shape, which may explain an error."""
 
@@ -111,7 +109,7 @@ class Trace:
 
     def settles_for_one_call(self) -> bool:
         """Asked for what only set-up may do. A trace that has built is then not used again."""
-        self.is_cacheable &= not self.has_built
+        self.is_cacheable &= not self.library.has_built
         return not self.is_cacheable
 
     def site(self) -> Site | None:

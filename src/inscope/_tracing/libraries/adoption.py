@@ -86,6 +86,8 @@ class LibraryObjects:
         """State that an extension carries for the length of the call."""
         self.unsteady: set[str] = set()
         """The attributes that library code has changed."""
+        self.has_built = False
+        """Whether one of them has been built, and the trace may be cacheable all the same."""
         self.swaps = code_swaps.Swaps()
         stack.callback(self.swaps.restore)
 
@@ -195,7 +197,7 @@ class LibraryObjects:
             del self._adopted[id(adopted.owner)]
             self.meet(frame.f_code, adopted.owner)
             self._adopted[id(adopted.owner)].mentioned |= adopted.mentioned
-            current().is_cacheable = current().has_built = True
+            current().is_cacheable = self.has_built = True
 
     def _adopt(self, owner: Any) -> _Adopted | None:
         trace, cls = current(), type(owner)
