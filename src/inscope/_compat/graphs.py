@@ -31,6 +31,11 @@ UNUSED_INPUT = (cond_v2, "_create_dummy_input")
 CONSTANT = (constant_op, "_constant_impl")
 REPLICA_THREAD = mirrored_run._MirroredReplicaThread
 
+LOOPS = ("While", "StatelessWhile")
+BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
+CALLERS = frozenset((*LOOPS, *BRANCHES, "PartitionedCall", "StatefulPartitionedCall"))
+"""The kinds of op that run graphs of their own."""
+
 stock_while_loop = while_v2.while_loop
 stock_cond = cond_v2.cond_v2
 stock_case = cond_v2.indexed_case

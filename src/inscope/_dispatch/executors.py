@@ -40,7 +40,6 @@ _inline_graphs = itertools.count()
 _MOST_REREADS = 8
 _GUESSED_SIZE = 32
 _GUESSED_TRIPS = 50
-_LOOPS = ("While", "StatelessWhile")
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _NEEDS_DEFAULT_EXECUTOR = re.compile(
     r"(Ref)?(Switch|Merge|Enter|Exit|NextIteration)|LoopCond|ControlTrigger|Collective.*"
@@ -158,7 +157,7 @@ def _is_worth_tuning(ops: list[Any]) -> bool:
 def _has_a_loop(op: tf.Operation) -> bool:
     called = graphs.functions_called_by(op) if op.type in _CALLS else ()
     inner = (each for graph in filter(None, called) for each in graph.get_operations())
-    return op.type in _LOOPS or any(map(_has_a_loop, inner))
+    return op.type in graphs.LOOPS or any(map(_has_a_loop, inner))
 
 
 def _choose(graph: tf.Graph) -> str:
@@ -170,7 +169,9 @@ def _choose(graph: tf.Graph) -> str:
     count = sum(weight for _, weight in weighted)
     elements = sum(weight * sum(map(_size, op.outputs)) for op, weight in weighted)
     outside_loops = sum(weight == 1 for _, weight in weighted)
-    trains = any(op.type in _LOOPS and regions.is_backward(op) for op in graph.get_operations())
+    trains = any(
+        op.type in graphs.LOOPS and regions.is_backward(op) for op in graph.get_operations()
+    )
     most = MOST_ELEMENTS_TO_TRAIN if trains else MOST_ELEMENTS
     is_long = outside_loops > max(MOST_OPS, count - outside_loops)
     return "" if is_long or elements > most * count else execution.SINGLE_THREADED
@@ -181,7 +182,7 @@ def _weighted_ops(graph: tf.Graph, weight: int) -> Iterator[tuple[Any, int]]:
         yield None, weight
         return
     for op in graph.get_operations():
-        if op.type in _LOOPS:
+        if op.type in graphs.LOOPS:
             for inner in graphs.functions_called_by(op):
                 yield from _weighted_ops(inner, weight * _GUESSED_TRIPS)
         elif op.type not in ("Const", "Placeholder", "Identity", "NoOp"):

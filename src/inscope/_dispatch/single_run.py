@@ -9,8 +9,6 @@ import tensorflow as tf
 from inscope._compat import execution, functions, graphs, unoptimised
 from inscope._dispatch import differentiable, executors
 
-_LOOPS = ("While", "StatelessWhile")
-
 
 def runner_for(function: Any, options: functions.Options, note: executors.Note) -> execution.Runner:
     is_plain = options.is_ordinary and execution.strategy_scope() is None
@@ -26,6 +24,6 @@ def _unoptimised(function: Any, _: functions.Options) -> execution.Runner:
 def _may_loop(graph: tf.Graph | None) -> bool:
     """A loop can pay for the passes in one run. A graph that cannot be seen may hold one."""
     return graph is None or any(
-        op.type in _LOOPS or any(map(_may_loop, graphs.functions_called_by(op)))
+        op.type in graphs.LOOPS or any(map(_may_loop, graphs.functions_called_by(op)))
         for op in graph.get_operations()
     )

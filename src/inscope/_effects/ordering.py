@@ -20,6 +20,7 @@ import tensorflow as tf
 from inscope._compat import effects, graphs
 from inscope._context import TraceLocal, thread
 from inscope._effects import dropped, traits
+from inscope._effects.needs import Needs
 from inscope._effects.traits import Trait
 
 _SPECULATIVE = ("Range", "TensorList", "Optional")
@@ -81,6 +82,8 @@ class Order:
         self.whole = traits.union(list(self.traits.values()))
         self.late = [op for op in self.ops if Trait.FAILS in self.traits[op]]
         """The ops that may fail, but for those that `commit_last` has moved."""
+        self._loose: set[tf.Operation] = set()
+        """The risks that no later op is sure to wait for."""
         self._covered: set[tf.Operation] = set()
         self._risks: list[tf.Operation] = []
         self._effects: list[tf.Operation] = []
@@ -120,29 +123,22 @@ class Order:
 
     def keep_dropped(self, results: Iterable[tf.Tensor]) -> None:
         """Has each op that may fail run, whether its result is read or not."""
+        if not self.late:
+            return
         results = list(results)
-        live, read = {tensor.op for tensor in results}, set(map(id, results))
-        risks = dropped.risks.get()[self.graph] = set()
+        live, needs = {tensor.op for tensor in results}, Needs(self.graph)
+        needs.add(results)
+        needs.run(op for op in self.ops if Trait.ACTS in self.traits[op])
         for op in reversed(list(self.ops)):
             traits_ = self.traits[op]
-            is_spare = Trait.MAY_BE_UNUSED in traits_ or op.type.startswith(_SPECULATIVE)
-            is_risk = Trait.FAILS in traits_ and not is_spare
-            if is_risk:
-                risks.add(op)
-                self._keep(op, read, is_needed=op in live or Trait.ACTS in traits_)
+            is_risk = _is_risk(op, traits_)
+            if is_risk and dropped.keep_risk(needs, op, lambda o: _is_risk(o, _traits_of(o))):
+                self._loose.add(op)
             if op in live or is_risk or Trait.ACTS in traits_:
                 live.update(tensor.op for tensor in op.inputs)
-                read.update(map(id, op.inputs))
             elif Trait.FAILS in traits_:
                 self.traits[op] &= ~Trait.FAILS
                 self.late.remove(op)
-
-    def _keep(self, op: tf.Operation, read: set[int], is_needed: bool) -> None:
-        kept = dropped.results_that_hide_risks(op, read)
-        for tensor in kept or ([] if is_needed else op.outputs[:1]):
-            dropped.keep(self.graph, tensor)
-        if not op.outputs and not graphs.is_stateful(op):
-            effects.must_run(op)  # A branch that gives no result.
 
     def commit_last(self) -> bool:
         """Moves ahead of all effects what may fail and needs none. True if there is any such op."""
@@ -228,7 +224,7 @@ class Order:
         """An edge from an op keeps Grappler from fusing it, so none is added that others imply."""
         last = []
         for risk in reversed(self._risks):
-            last += [] if risk in self._covered else [risk]
+            last += [risk] if risk in self._loose or risk not in self._covered else []
             pending = [risk]
             while pending:
                 if (op := pending.pop()) not in self._covered:
@@ -249,6 +245,13 @@ class Order:
             op = build()
         effects.must_run(op)
         return op
+
+
+def _is_risk(op: tf.Operation, traits_: Trait) -> bool:
+    """Whether eager code would run the op, and might see it fail."""
+    if Trait.FAILS not in traits_ or Trait.MAY_BE_UNUSED in traits_:
+        return False
+    return not op.type.startswith(_SPECULATIVE)
 
 
 def _only_checks(op: tf.Operation, traits_: Trait) -> bool:

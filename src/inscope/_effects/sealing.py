@@ -18,7 +18,6 @@ import tensorflow as tf
 from inscope._compat import execution, graphs
 from inscope._context import thread
 
-_BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
 _READ_SIZES = ("Shape", "ShapeN", "Size")
 _MATCH_SIZES = ("Reshape", "EnsureShape", "ConcatV2", "Pack", "AddN", "Select")
 
@@ -37,7 +36,7 @@ def _must_be_sealed(op: tf.Operation) -> bool:
     """An arm behind a test of a size may need that size in any way. Others are searched."""
     if not any(map(_has_open_size, op.inputs)):
         return False
-    is_guarded = op.type in _BRANCHES and _depends_on_size(op.inputs[0])
+    is_guarded = op.type in graphs.BRANCHES and _depends_on_size(op.inputs[0])
     inner = (graph.get_operations() for graph in graphs.functions_called_by(op) if graph)
     may_spread = is_guarded or any(map(_states_a_size, itertools.chain.from_iterable(inner)))
     return may_spread and _has_one_device()

@@ -98,9 +98,6 @@ _NEVER_BLOCKS = re.compile(
     r"|IteratorGetNext.*|CheckNumerics.*|LookupTable.*"
 )
 _MEETS_PEERS = re.compile(r"Collective.*|Nccl.*|.*Send|.*Recv|TPU.*|Xla.*|Switch|Merge")
-_CALLS = _names("""
-    While StatelessWhile If StatelessIf Case StatelessCase PartitionedCall StatefulPartitionedCall
-""")
 _UNKNOWN = Trait.FAILS | Trait.ACTS | Trait.ACTS_UNMARKED | Trait.ACTS_FOR_GOOD
 
 of_graphs: weakref.WeakKeyDictionary[tf.Graph, Trait] = weakref.WeakKeyDictionary()
@@ -124,7 +121,7 @@ def union(traits: list[Trait]) -> Trait:
 
 
 def of_op(op: tf.Operation) -> Trait:
-    if op.type in _CALLS:
+    if op.type in graphs.CALLERS:
         inner = union([of_graph(graph) for graph in graphs.functions_called_by(op)])
         return inner | Trait.USES_XLA if effects.is_compiled_by_xla(op) else inner
     traits = _by_type(op.type, graphs.is_stateful(op))

@@ -12,7 +12,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from inscope._compat import functions
+from inscope._compat import functions, graphs
 from inscope._context import History, TraceLocal, current, refuse
 from inscope._dispatch.caller import mode
 from inscope._dispatch.function import CompiledFunction
@@ -43,7 +43,7 @@ _LEFT_TO_PYTHON = {
 _DATASET_MAKERS = {
     id(member.__func__) for member in vars(tf.data.Dataset).values() if type(member) is staticmethod
 }
-_REGIONS = ("While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase")
+_REGIONS = (*graphs.LOOPS, *graphs.BRANCHES)
 
 
 class _History(History):
