@@ -9,6 +9,7 @@ import pytest
 from rewrite.harness import load_rewritten, outcome, variables
 
 from inscope._rewrite import Operators
+from inscope._rewrite.operators import global_of
 
 
 class Recording:
@@ -21,7 +22,7 @@ class Recording:
         def record(*arguments):
             frame = sys._getframe(1)
             self.calls.append((name, arguments, frame.f_code, frame.f_lasti))
-            return member(*arguments)
+            return global_of(frame, *arguments) if name == "load_global" else member(*arguments)
 
         return record if callable(member) else member
 
@@ -37,7 +38,10 @@ def calls_of(body, parameters="x=(1, 2)"):
     ("body", "expected"),
     [
         ("return x", "result"),
-        ("y = len(x)", "load callee result"),
+        ("y = len(x)", "load_global callee result"),
+        ("if x: y = 1\nreturn y", "enter if_ local result"),
+        ("y = 0\nif x: y = 1\nreturn y", "enter if_ bound_local result"),
+        ("return (lambda: x)()", "enter new callee load result result"),
         ("a, *b = x", "unpack new result"),
         ("return x is not None", "is_ not_ result"),
         ("return x and x", "and_ result"),
@@ -53,7 +57,7 @@ def calls_of(body, parameters="x=(1, 2)"):
         ("for i in x[:0]: yield", "is_driven slice getitem iterate"),
         ("if x: yield from x[:0]", "is_driven truth slice getitem iterate"),
         ("if x: pass\nyield", "is_driven if_"),
-        ("max(i for i in x)", "load callee generator is_driven iterate result"),
+        ("max(i for i in x)", "load_global callee generator is_driven iterate result"),
         ("[0 for i in ()]", "enter new for_ result result"),
     ],
 )

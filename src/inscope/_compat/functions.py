@@ -18,6 +18,8 @@ from tensorflow.python.ops import resource_variable_ops
 from tensorflow.python.saved_model import save_context
 from tensorflow.python.util import tf_decorator
 
+from inscope._compat import tensors
+
 Function: Any = polymorphic_function.Function
 run_eagerly_flag = eager_function_run
 """Its `RUN_FUNCTIONS_EAGERLY` is read on every call."""
@@ -180,4 +182,4 @@ def with_autograph(function: Any) -> Any:
 
 
 def is_compiled(function: Any) -> bool:
-    return type.__subclasscheck__(Function, type(function))
+    return tensors.inherits(Function, type(function))

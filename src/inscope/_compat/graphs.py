@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import operator
 import pathlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -143,12 +145,9 @@ def is_within(graph: Any, outer: Any) -> bool:
     return True
 
 
-def is_building(outer: Any) -> bool:
-    """Whether ops now go into `outer`, or a graph inside it. Every operator asks, so it is flat."""
-    stack = ops._default_graph_stack.stack
-    if not stack or context._context._thread_local_data.is_eager:
-        return False
-    return stack[-1] is outer or is_within(stack[-1], outer)
+graph_stack = functools.partial(operator.attrgetter("_default_graph_stack.stack"), ops)
+is_eager = functools.partial(operator.attrgetter("_context._thread_local_data.is_eager"), context)
+"""Both have no frame, since every operator asks."""
 
 
 def sources_of(tensor: Any) -> list[Any]:

@@ -6,11 +6,35 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.framework import op_def_library, ops
+from tensorflow.python.framework import (
+    constant_op,
+    op_def_library,
+    ops,
+    tensor_conversion,
+    tensor_shape,
+    tensor_util,
+)
+from tensorflow.python.ops import (
+    array_ops,
+    array_ops_stack,
+    gen_array_ops,
+    gen_math_ops,
+    gen_nn_ops,
+    math_ops,
+)
 
 BUILDERS = ((op_def_library, "_apply_op_helper"), (ops, "_create_graph_constant"))
 DTYPE_CHECK = (op_def_library, "_SatisfiesTypeConstraint")
 TENSOR_CLASSES = (ops.SymbolicTensor, ops.EagerTensor)
+PLAIN_MODULES = frozenset(
+    module.__name__
+    for modules in (
+        (array_ops, array_ops_stack, math_ops, gen_array_ops, gen_math_ops, gen_nn_ops),
+        (constant_op, tensor_conversion, tensor_shape, tensor_util),
+    )
+    for module in modules
+)
+"""Their functions use nothing but their arguments: no variable, seed, callback or registry."""
 
 
 def wording_only_errors(stock: Callable[..., None]) -> Callable[..., None]:

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import sys
 import types
 from typing import Any
 
 from inscope._effects import undo
-from inscope._rewrite.operators import Name, Operators
+from inscope._rewrite.operators import Name, Operators, global_of
 from inscope._state import containers
 from inscope._state.slots import Cell, Item
 
 
 class Saving(Operators):
     """Each first saves what it may change, in case the trace is given up."""
+
+    def load_global(self, name: str) -> Any:
+        frame = sys._getframe(1)
+        undo.log.get().save_globals(frame, [name])
+        return global_of(frame, name)
 
     def store(self, name: Name, value: Any) -> Any:
         code, cells = name.__code__, name.__closure__ or ()

@@ -13,7 +13,7 @@ import sys
 import threading
 import traceback
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -76,17 +76,17 @@ class Undo:
     def save_frame(self, frame: types.FrameType) -> None:
         """Precedes code that runs for real, and so with no operator to see its writes."""
         code = frame.f_code
-        is_users = origins.module_origin(frame.f_globals.get("__name__")) is origins.Origin.USER
         if code.co_varnames[:1] == ("self",) and (owner := frame.f_locals.get("self")) is not None:
             (self._is_first if code.co_name == "__init__" else self.save)(owner)
-        if not is_users:
-            return
-        for name in code.co_names:
+        self.save_globals(frame, code.co_names)
+        for name in code.co_freevars if _is_users(frame) else ():
+            self._save_users(frame.f_locals.get(name))
+
+    def save_globals(self, frame: types.FrameType, names: Iterable[str]) -> None:
+        for name in names if _is_users(frame) else ():
             if name in frame.f_globals:
                 self.save_slot(Item(frame.f_globals, name))
                 self._save_users(frame.f_globals[name])
-        for name in code.co_freevars:
-            self._save_users(frame.f_locals.get(name))
 
     def _save_users(self, value: object) -> None:
         if containers.is_container(value) or origins.origin_of(value) is origins.Origin.USER:
@@ -176,6 +176,10 @@ _KEEP_VARIABLES = (tf.Module, tf.train.ExponentialMovingAverage, tf.compat.v1.tr
 _NOT_SAVED = (type, types.ModuleType, types.FunctionType, threading.local, tf.Tensor, tf.Graph)
 
 log: TraceLocal[Undo] = TraceLocal(Undo)
+
+
+def _is_users(frame: types.FrameType) -> bool:
+    return origins.module_origin(frame.f_globals.get("__name__")) is origins.Origin.USER
 
 
 def _refill(mapping: dict[Any, Any], held: dict[Any, Any]) -> None:

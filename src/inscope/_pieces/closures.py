@@ -37,14 +37,16 @@ def is_movable(unit: Unit, node: ast.AST) -> bool:
     return not (summary.yields or summary.reads_frame)
 
 
-def declarations(where: ast.AST, globals_: set[str], nonlocals: set[str]) -> list[ast.stmt]:
+def declarations(
+    where: ast.AST, globals_: Collection[str], nonlocals: Collection[str]
+) -> list[ast.stmt]:
     kinds = ((ast.Global, globals_), (ast.Nonlocal, nonlocals))
     return [nodes.at(where, kind(sorted(names))) for kind, names in kinds if names]
 
 
 def of_expression(unit: Unit, node: ast.expr, cells: Collection[str]) -> Closure:
     body = [nodes.assign(node, OUTCOME, nodes.pack(node, [node]))]
-    return _closure(unit, [*declarations(node, set(), {OUTCOME}), *body], cells, frozenset())
+    return _closure(unit, [*declarations(node, frozenset(), {OUTCOME}), *body], cells, frozenset())
 
 
 def of_statements(unit: Unit, body: Sequence[ast.stmt], cells: Collection[str]) -> Closure:
@@ -53,11 +55,11 @@ def of_statements(unit: Unit, body: Sequence[ast.stmt], cells: Collection[str]) 
     dead = (summary.binds & unit.locals) - live
     shared = summary.binds - dead - unit.globals
     if summary.jumps:
-        shared.add(OUTCOME)
+        shared |= {OUTCOME}
         ending = nodes.assign(last, OUTCOME, nodes.literal(last, None))
         body = [*map(_Jumps().visit, body), ending]
     heading = declarations(body[0], summary.binds & unit.globals, shared)
-    return _closure(unit, [*heading, *body], cells, frozenset(dead))
+    return _closure(unit, [*heading, *body], cells, dead)
 
 
 def _closure(

@@ -38,7 +38,7 @@ class Unit:
     def __post_init__(self) -> None:
         self.summarizer = Summarizer(self.owner)
         declared = self.summarizer.of_all(self.original)
-        self.globals = declared.globals | (declared.binds if self.is_module else set())
+        self.globals = declared.globals | (declared.binds if self.is_module else frozenset())
         self.free = set(self.like.co_freevars)
         bound = declared.binds | self.summarizer.parameters(self.signature)
         self.locals = bound - self.globals - self.free
@@ -57,7 +57,7 @@ class Unit:
         return Liveness(self.summarizer, self.body)
 
     @functools.cached_property
-    def always_live(self) -> set[str]:
+    def always_live(self) -> frozenset[str]:
         """The names that may be read in a way that the order of statements does not show."""
         summary = self.summarizer.of_all(self.body)
         if summary.reads_frame:

@@ -17,6 +17,10 @@ def without_generated(variables: Any) -> Any:
     return {name: value for name, value in variables.items() if not str(name).startswith("<")}
 
 
+def no_cells() -> None:
+    """The half of a scope that holds no variable."""
+
+
 def placeholder(name: str) -> str:
     return f"<constant·{name}>"
 
@@ -28,6 +32,7 @@ OBJECTS: dict[str, object] = {
         AssertionError,
         BaseException,
         len,
+        no_cells,
         without_generated,
         patterns.is_sequence,
         patterns.is_mapping,

@@ -30,6 +30,8 @@ class Unit:
         self.summarizer = summarizer
         self.free_variables = free_variables
         self.function_names: dict[str, tuple[str, str]] = {}
+        # The variables of every function met so far, which include those around the current one.
+        self.scoped_names = set(free_variables)
         self._numbers = itertools.count(1)
 
     def fresh(self, purpose: str) -> str:
@@ -47,6 +49,7 @@ class Emitter:
         self.unit = unit
         self.name = name
         self.variables = variables
+        unit.scoped_names |= variables.locals
         self.summarizer = unit.summarizer
         self.mangle = unit.summarizer.mangle
         # What a `super()` without arguments is about.
@@ -78,7 +81,7 @@ class Emitter:
         self.output, self.in_own_frame = saved
 
     def define_block(
-        self, where: ast.AST, body: list[ast.stmt], binds: set[str], *parameters: str
+        self, where: ast.AST, body: list[ast.stmt], binds: Names, *parameters: str
     ) -> ast.expr:
         """Emits a function that shares the variables `binds`, and gives its name."""
         variables = self.variables
@@ -90,7 +93,7 @@ class Emitter:
         self.emit(nodes.function(where, name, signature, declarations + body))
         return nodes.read(where, name)
 
-    def declare(self, where: ast.AST, globals_: set[str], nonlocals: set[str]) -> list[ast.stmt]:
+    def declare(self, where: ast.AST, globals_: Names, nonlocals: Names) -> list[ast.stmt]:
         declarations = ast.Global(sorted(globals_)), ast.Nonlocal(sorted(nonlocals))
         return [nodes.at(where, node) for node in declarations if node.names]
 
@@ -103,12 +106,17 @@ class Emitter:
         return nodes.pack(where, [nodes.cells(where, bound - dead), nodes.cells(where, dead)])
 
     def load(self, where: ast.AST, name: str) -> ast.expr:
-        value = nodes.read(where, name)
-        if name in self.variables.guarded:
+        """A *name* is a function to compile, so it is used only where nothing else will do."""
+        value, variables = nodes.read(where, name), self.variables
+        if name in variables.may_be_unbound:
             return nodes.operator(where, "local", nodes.delay(value))
-        if name in self.variables.locals or name == "__debug__":
+        if name in variables.guarded:
+            return nodes.operator(where, "bound_local", value, name)
+        if name in variables.locals or name == "__debug__":
             return value
-        return nodes.operator(where, "load", nodes.delay(value))
+        if name in self.unit.scoped_names:
+            return nodes.operator(where, "load", nodes.delay(value))
+        return nodes.operator(where, "load_global", name)
 
     def store_declared(self, where: ast.AST, name: str, value: ast.expr) -> ast.expr:
         return nodes.operator(where, "store", nodes.delay(nodes.read(where, name)), value)

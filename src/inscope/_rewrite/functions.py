@@ -41,7 +41,8 @@ class FunctionTranslator(ControlFlow):
         """`signature` is used as it is, and `body` is translated."""
         self._signature = signature
         self._docstring = body[:1] if _is_docstring(body[0]) else []
-        self._pushing = pushing_body(body) if unit.summarizer.of_all(body).yields else None
+        is_generator = any(unit.summarizer.of(node).yields for node in body)
+        self._pushing = pushing_body(unit.summarizer, body) if is_generator else None
         self._body = lower(body, unit.fresh)
         self._inner_prefix = name.qualified + ".<locals>."
         super().__init__(unit, name, Variables(unit.summarizer, signature, self._body))
@@ -101,9 +102,10 @@ class FunctionTranslator(ControlFlow):
             defaults=list(map(self.value, node.args.defaults)),
             kw_defaults=list(map(self.optional, node.args.kw_defaults)),
         )
+        type_params = getattr(node, "type_params", [])
+        self.unit.scoped_names.update(self.mangle(each.name) for each in type_params)
         inner = FunctionTranslator(self.unit, self._inner_name(node.name), signature, node.body)
         definition = inner.define(node)
-        type_params = getattr(node, "type_params", [])
         self.emit(nodes.replace(definition, returns=node.returns, type_params=type_params))
         where = nodes.header(node)
         function = nodes.at(where, ast.Name(definition.name, nodes.LOAD))
@@ -132,7 +134,7 @@ class FunctionTranslator(ControlFlow):
         inner = FunctionTranslator(self.unit, self._inner_name("<lambda>"), signature, _body(node))
         definition = inner.define(node)
         body = [definition, nodes.give(nodes.read(node, definition.name))]
-        factory = self.define_block(node, body, set(), *defaults)
+        factory = self.define_block(node, body, frozenset(), *defaults)
         return operator(node, "new", nodes.call(node, factory, *defaults.values()))
 
     def value_ListComp(self, node: Comprehension) -> ast.expr:

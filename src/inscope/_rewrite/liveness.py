@@ -26,7 +26,7 @@ class Exits(NamedTuple):
     returning: Names = NOTHING
     raising: Names = NOTHING
 
-    def taken_by(self, jumps: set[type[ast.stmt]]) -> Names:
+    def taken_by(self, jumps: frozenset[type[ast.stmt]]) -> Names:
         landings = {ast.Break: self.breaking, ast.Continue: self.continuing}
         return self.raising.union(*[landings.get(jump, self.returning) for jump in jumps])
 

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from inscope._rewrite.constants import OPERATORS, placeholder
+from inscope._rewrite.constants import OPERATORS, no_cells, placeholder
 
 Node = TypeVar("Node", bound=ast.AST)
 
@@ -46,7 +46,7 @@ def header(node: ast.stmt) -> ast.AST:
 
 
 def children(node: ast.AST) -> list[ast.AST]:
-    """`ast.iter_child_nodes`, in half its time."""
+    """`ast.iter_child_nodes`, without the cost of two generators."""
     found: list[ast.AST] = []
     for field in node._fields:
         value = getattr(node, field, None)
@@ -128,7 +128,8 @@ def delay(value: ast.expr) -> ast.expr:
 
 def cells(where: ast.AST, names: Iterable[str]) -> ast.expr:
     """A function whose closure holds the variables `names`."""
-    return delay(pack(where, [read(where, name) for name in sorted(names)]))
+    held = [read(where, name) for name in sorted(names)]
+    return delay(pack(where, held)) if held else reference(where, no_cells)
 
 
 def parameters(where: ast.AST, *names: str) -> ast.arguments:

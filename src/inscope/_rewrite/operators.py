@@ -20,6 +20,8 @@ import builtins
 import contextlib
 import enum
 import operator
+import sys
+import types
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -44,12 +46,20 @@ class Operators:
     def enter(self, locals_: Name, *packs: Any) -> None:
         """Starts every function: a closure over all its locals, then its `*args` and `**kwargs`."""
 
+    def load_global(self, name: str) -> Any:
+        """Reads a global or a builtin of the calling frame."""
+        return global_of(sys._getframe(1), name)
+
     def load(self, name: Name) -> Any:
-        """Reads a global, a builtin or a variable of an enclosing function."""
+        """Reads what may be a variable of an enclosing function, and else is a global."""
         return name()
 
+    def bound_local(self, value: Any, name: str) -> Any:
+        """Follows the read of a local that a block may bind, and that every path has bound."""
+        return value
+
     def local(self, name: Name) -> Any:
-        """Reads a local that a block or an inner function may bind."""
+        """Reads a local that may be unbound, or that an inner function may bind."""
         try:
             return name()
         except NameError:
@@ -227,6 +237,19 @@ class Operators:
     def jumped(self, signal: Any) -> bool:
         """Whether a `finally` block ended in a jump, which then replaces any exception."""
         return signal is not None
+
+
+def global_of(frame: types.FrameType, name: str) -> Any:
+    for namespace in (frame.f_globals, frame.f_builtins):
+        try:
+            return namespace[name]
+        except KeyError:
+            pass
+    raise undefined(name)
+
+
+def undefined(name: str) -> NameError:
+    return NameError(f"name {name!r} is not defined", name=name)
 
 
 def unbound_local(name: str) -> UnboundLocalError:

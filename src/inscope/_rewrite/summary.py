@@ -15,27 +15,27 @@ _FRAME_READERS = {("locals", 0), ("vars", 0), ("dir", 0), ("eval", 1), ("exec", 
 
 
 class Summary:
-    def __init__(self) -> None:
-        self.reads: set[str] = set()
-        self.binds: set[str] = set()  # Or deletes.
-        self.deletes: set[str] = set()
-        self.walruses: set[str] = set()
-        self.enclosed: set[str] = set()  # Used by an inner scope of any kind.
-        self.captured: set[str] = set()  # Used by an inner scope that may run at any later time.
-        self.rebound: set[str] = set()  # Declared `nonlocal` by an inner scope.
-        self.globals: set[str] = set()
-        self.nonlocals: set[str] = set()
-        self.jumps: set[type[ast.stmt]] = set()  # Those that leave it.
-        self.yields = False
-        self.reads_frame = False
+    """Most syntax has few of these, so an instance holds only those that it has."""
+
+    reads: frozenset[str] = frozenset()
+    binds: frozenset[str] = frozenset()  # Or deletes.
+    deletes: frozenset[str] = frozenset()
+    walruses: frozenset[str] = frozenset()
+    enclosed: frozenset[str] = frozenset()  # Used by an inner scope of any kind.
+    captured: frozenset[str] = frozenset()  # Used by an inner scope that may run at any later time.
+    rebound: frozenset[str] = frozenset()  # Declared `nonlocal` by an inner scope.
+    globals: frozenset[str] = frozenset()
+    nonlocals: frozenset[str] = frozenset()
+    jumps: frozenset[type[ast.stmt]] = frozenset()  # Those that leave it.
+    yields = False
+    reads_frame = False
 
     def include(self, other: Summary) -> None:
         mine = self.__dict__
         for field, value in other.__dict__.items():
-            if value:
-                mine[field] |= value
+            mine[field] = mine[field] | value if field in mine else value
 
-    def enclose(self, inner: Summary, own: set[str], *, deferred: bool) -> None:
+    def enclose(self, inner: Summary, own: frozenset[str], *, deferred: bool) -> None:
         """Includes an inner scope whose local and global names are `own`."""
         free = (inner.reads | inner.nonlocals) - own
         self.reads |= free
@@ -56,8 +56,8 @@ class Summarizer:
             return f"_{self._prefix}{name}"
         return name
 
-    def parameters(self, signature: ast.arguments) -> set[str]:
-        return {self.mangle(parameter.arg) for parameter in nodes.all_parameters(signature)}
+    def parameters(self, signature: ast.arguments) -> frozenset[str]:
+        return frozenset(self.mangle(each.arg) for each in nodes.all_parameters(signature))
 
     def of(self, node: ast.AST) -> Summary:
         summary = self._known.get(node)
@@ -88,11 +88,11 @@ class Summarizer:
     def _name(self, node: ast.Name, into: Summary) -> None:
         name = self.mangle(node.id)
         if not isinstance(node.ctx, ast.Store):
-            into.reads.add(name)
+            into.reads |= {name}
         if not isinstance(node.ctx, ast.Load):
-            into.binds.add(name)
+            into.binds |= {name}
         if isinstance(node.ctx, ast.Del):
-            into.deletes.add(name)
+            into.deletes |= {name}
 
     def _call(self, node: ast.Call, into: Summary) -> None:
         if isinstance(node.func, ast.Name) and (node.func.id, len(node.args)) in _FRAME_READERS:
@@ -100,12 +100,12 @@ class Summarizer:
         self._children(node, into)
 
     def _walrus(self, node: ast.NamedExpr, into: Summary) -> None:
-        into.walruses.add(self.mangle(node.target.id))
+        into.walruses |= {self.mangle(node.target.id)}
         self._children(node, into)
 
     def _augmented(self, node: ast.AugAssign, into: Summary) -> None:
         if isinstance(node.target, ast.Name):
-            into.reads.add(self.mangle(node.target.id))
+            into.reads |= {self.mangle(node.target.id)}
         self._children(node, into)
 
     def _annotated(self, node: ast.AnnAssign, into: Summary) -> None:
@@ -119,7 +119,7 @@ class Summarizer:
         self._children(node, into)
 
     def _jump(self, node: ast.stmt, into: Summary) -> None:
-        into.jumps.add(type(node))
+        into.jumps |= {type(node)}
         self._children(node, into)
 
     def _loop(self, node: ast.For | ast.While, into: Summary) -> None:
@@ -129,18 +129,21 @@ class Summarizer:
             into.jumps |= self.of(statement).jumps
 
     def _declaration(self, node: ast.Global | ast.Nonlocal, into: Summary) -> None:
-        declared = into.globals if isinstance(node, ast.Global) else into.nonlocals
-        declared.update(map(self.mangle, node.names))
+        names = frozenset(map(self.mangle, node.names))
+        if isinstance(node, ast.Global):
+            into.globals |= names
+        else:
+            into.nonlocals |= names
 
     def _alias(self, node: ast.alias, into: Summary) -> None:
-        into.binds.add(self.mangle(node.asname or node.name.partition(".")[0]))
+        into.binds |= {self.mangle(node.asname or node.name.partition(".")[0])}
 
     def _capture(self, node: ast.AST, into: Summary) -> None:
         name = getattr(node, "name", None) or getattr(node, "rest", None)
         if name:
-            into.binds.add(self.mangle(name))
+            into.binds |= {self.mangle(name)}
             if isinstance(node, ast.ExceptHandler):
-                into.deletes.add(self.mangle(name))
+                into.deletes |= {self.mangle(name)}
         self._children(node, into)
 
     def _function(self, node: ast.FunctionDef | ast.Lambda, into: Summary) -> None:
@@ -152,21 +155,21 @@ class Summarizer:
     def _class(self, node: ast.ClassDef, into: Summary) -> None:
         self._heading(node, into)
         # What a class binds does not hide a variable from its methods.
-        into.enclose(Summarizer(node.name).of_all(node.body), set(), deferred=True)
+        into.enclose(Summarizer(node.name).of_all(node.body), frozenset(), deferred=True)
 
     def _heading(self, node: ast.FunctionDef | ast.Lambda | ast.ClassDef, into: Summary) -> None:
         if not isinstance(node, ast.Lambda):
-            into.binds.add(self.mangle(node.name))
+            into.binds |= {self.mangle(node.name)}
         lazy = getattr(node, "type_params", [])
         for child in nodes.children(node):
             if child in lazy:
-                into.enclose(self.of(child), set(), deferred=True)
+                into.enclose(self.of(child), frozenset(), deferred=True)
             elif child is not node.body and not isinstance(child, ast.stmt):
                 self._visit(child, into)
 
     def _type_alias(self, node: Any, into: Summary) -> None:
         self._visit(node.name, into)
-        into.enclose(self.of_all([*node.type_params, node.value]), set(), deferred=True)
+        into.enclose(self.of_all([*node.type_params, node.value]), frozenset(), deferred=True)
 
     def _comprehension(self, node: Comprehension, into: Summary) -> None:
         first, *others = node.generators

@@ -25,18 +25,19 @@ class Variables:
 
         positional = signature.posonlyargs + signature.args
         self.first_parameter = summarizer.mangle(positional[0].arg) if positional else None
-        self.always_live = self.locals if self.reads_frame else set(summary.captured)
-        enclosed = set(summary.enclosed)
+        self.always_live = self.locals if self.reads_frame else summary.captured
+        enclosed = summary.enclosed
         if "super" in summary.reads and self.first_parameter:
-            self.always_live.add(self.first_parameter)
+            self.always_live |= {self.first_parameter}
             if "super" in enclosed:
-                enclosed.add(self.first_parameter)
+                enclosed |= {self.first_parameter}
 
         # A block that read an unbound local natively would get NameError, not UnboundLocalError.
-        maybe_unbound = summary.deletes | (self.liveness.at_entry - self.parameters)
+        unbound = summary.deletes | summary.rebound | (self.liveness.at_entry - self.parameters)
+        self.may_be_unbound = self.locals & unbound
         in_blocks = set(self._bound_in_blocks(body)) | summary.walruses
-        # Those that are read through `local`, and those that are given to `enter`.
-        self.guarded = self.locals & (in_blocks | summary.rebound | maybe_unbound)
+        # Those that are read through an operator, and those that are given to `enter`.
+        self.guarded = self.may_be_unbound | (self.locals & in_blocks)
         self.shared = self.guarded | (self.locals & enclosed)
 
     def _bound_in_blocks(self, body: list[ast.stmt]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import itertools
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 from inscope._context import MISSING, thread
@@ -88,6 +88,11 @@ class Journal:
 
     def mark_born(self, value: Any, graph: Any) -> None:
         self.births.setdefault(id(value), (value, self.regions[-1].serial, graph))
+
+    def mark_all_born(self, values: Iterable[Any], graph: Any) -> None:
+        serial = self.regions[-1].serial
+        for value in values:
+            self.births.setdefault(id(value), (value, serial, graph))
 
     def inherit_birth(self, value: Any, parent: Any) -> None:
         if birth := self.births.get(id(parent)):

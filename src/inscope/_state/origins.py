@@ -128,10 +128,12 @@ def origin_of(thing: Any) -> Origin:
         return Origin.LIBRARY
     if type(thing) is not types.FunctionType:
         return module_origin(module_of(thing))
-    origin = module_origin(thing.__globals__.get("__name__"))
-    return (
-        origin if origin is Origin.USER or not _is_from_namesake(thing.__globals__) else Origin.USER
-    )
+    return origin_of_globals(thing.__globals__)
+
+
+def origin_of_globals(namespace: dict[str, Any]) -> Origin:
+    origin = module_origin(namespace.get("__name__"))
+    return origin if origin is Origin.USER or not _is_from_namesake(namespace) else Origin.USER
 
 
 def _is_from_namesake(namespace: dict[str, Any]) -> bool:

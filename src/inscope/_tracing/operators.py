@@ -8,12 +8,12 @@ from typing import Any
 
 from inscope._context import MISSING, current
 from inscope._rewrite import Operators
-from inscope._rewrite.operators import Block, Name, Scope, unbound_local
+from inscope._rewrite.operators import Block, Name, Scope, unbound_local, undefined
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
 from inscope._tracing.calls import callees
 from inscope._tracing.containers import mappings, sequences
-from inscope._tracing.core import handling, ops, switch
+from inscope._tracing.core import closed, handling, ops, switch
 from inscope._tracing.host import pure, text
 from inscope._tracing.iteration import (
     comprehensions,
@@ -25,7 +25,7 @@ from inscope._tracing.iteration import (
 )
 from inscope._tracing.libraries import callbacks, code_swaps, crossing
 from inscope._tracing.objects import attributes, comparisons, expressions, managers, subscripts
-from inscope._tracing.reads import access
+from inscope._tracing.reads import access, names
 from inscope._tracing.regions import branches
 from inscope._tracing.value_kinds import table
 from inscope._values.standins import Choice, Poison
@@ -44,28 +44,39 @@ class Tracing(Operators):
 
     def enter(self, locals_: Name, *packs: Any) -> None:
         trace = current()
-        for made in locals_.__closure__ or ():
-            trace.made(made)
+        trace.made_cells(locals_.__closure__ or ())
         for pack in packs:
             if type(pack) is dict:
                 trace.made(pack)
 
-    def load(self, name: Name) -> Any:
-        return branches.present(access.read_name(name), lambda: _unbound(name))
+    def load_global(self, name: str) -> Any:
+        frame = sys._getframe(1)
+        value = names.read_global(frame.f_globals, frame.f_builtins, name)
+        if type(value) is not Choice and type(value) is not Poison and value is not MISSING:
+            return value
+        return branches.present(value, lambda: _undefined(name))
 
-    def local(self, name: Name) -> Any:
-        value = super().local(name)
+    def load(self, name: Name) -> Any:
+        code = name.__code__
+        if code.co_names:
+            return branches.present(names.read(name), lambda: _undefined(code.co_names[0]))
+        return branches.present(names.read(name), lambda: _unbound(code.co_freevars[0]))
+
+    def bound_local(self, value: Any, name: str) -> Any:
         if type(value) is not Choice and type(value) is not Poison:
             return value
         return branches.present(value, lambda: _unbound(name))
 
+    def local(self, name: Name) -> Any:
+        return self.bound_local(super().local(name), name.__code__.co_freevars[0])
+
     def store(self, name: Name, value: Any) -> Any:
-        access.write(access.slot_of_name(name), value)
+        access.write(names.slot_of(name), value)
         return value
 
     def delete(self, name: Name) -> None:
         self.load(name)
-        access.write(access.slot_of_name(name), MISSING)
+        access.write(names.slot_of(name), MISSING)
 
     def imported(self, here: Name, module: str, level: int, name: str, value: Any) -> Any:
         found = __import__(module, here.__globals__, None, [name], level)
@@ -90,7 +101,7 @@ class Tracing(Operators):
         attributes.store(owner, name, MISSING)
 
     def getitem(self, owner: Any, key: Any) -> Any:
-        return subscripts.get_item(owner, key)
+        return closed.call(subscripts.get_item, owner, key)
 
     def setitem(self, value: Any, owner: Any, key: Any) -> None:
         subscripts.set_item(owner, key, value)
@@ -108,7 +119,7 @@ class Tracing(Operators):
         return comparisons.identical(left, right)
 
     def in_(self, item: Any, container: Any) -> Any:
-        return comparisons.contains(container, item)
+        return closed.call(comparisons.contains, container, item)
 
     def not_(self, value: Any) -> Any:
         return ops.negate(expressions.truth(value))
@@ -123,7 +134,7 @@ class Tracing(Operators):
         return expressions.short_circuit(left, right, scope, goes_on_if=False)
 
     def format(self, value: Any, conversion: str | None, spec: Any) -> Any:
-        return text.field(value, conversion, spec)
+        return closed.call(text.field, value, conversion, spec)
 
     def join(self, *parts: Any) -> Any:
         return text.join(*parts)
@@ -201,10 +212,12 @@ def _nothing() -> None:
     return None
 
 
-def _unbound(name: Name) -> None:
-    if name.__code__.co_names:
-        raise NameError(f"name {name.__code__.co_names[0]!r} is not defined")
-    raise unbound_local(name.__code__.co_freevars[0])
+def _undefined(name: str) -> None:
+    raise undefined(name)
+
+
+def _unbound(name: str) -> None:
+    raise unbound_local(name)
 
 
 TRACING = Tracing()

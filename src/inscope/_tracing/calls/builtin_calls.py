@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from inscope._context import MISSING, current
+from inscope._context import MISSING, PLAIN, current
 from inscope._state import handlers, origins
 from inscope._state.handlers import Handler
 from inscope._state.origins import Origin
@@ -36,6 +36,7 @@ from inscope._tracing.regions import branches
 from inscope._values import choices, parts, scalars
 from inscope._values.standins import ARITHMETIC, COMPARISONS, Choice, Deferred, is_stand_in
 
+_BUILT_IN = frozenset(map(id, (*PLAIN, list, tuple, dict)))
 _REORDERING = (
     heapq.heappush,
     heapq.heappop,
@@ -70,6 +71,8 @@ def _test(holds: Callable[..., bool]) -> Callable[..., Any]:
 
 
 def _is_instance(value: Any, classes: Any) -> bool:
+    if id(type(value)) in _BUILT_IN:
+        return bool(refusals.as_python(isinstance, value, classes))
     cls = _class_of(value)
     is_proxy = issubclass(cls, (*weakref.ProxyTypes, *proxies.WRAPPERS))
     if is_proxy or origins.is_users_callable(origins.lookup(cls, "__getattribute__")):

@@ -22,7 +22,7 @@ from inscope._tracing.calls import (
     policy,
     standard_calls,
 )
-from inscope._tracing.core import ops, prelude, refusals, switch
+from inscope._tracing.core import ops, prelude, refusals, switch, unwatched
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.objects import attributes, managers
 from inscope._tracing.regions import branches
@@ -31,9 +31,9 @@ from inscope._values.standins import Choice, Deferred, is_stand_in
 
 _OUR_MODULES = (prelude.__name__, patterns.__name__)
 _BOUND_NATIVE = (types.BuiltinMethodType, types.MethodWrapperType)
+_FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType)
 _NO_RECEIVER = (types.ModuleType, type(None))
 _UNBOUND_NATIVE = (types.MethodDescriptorType, types.WrapperDescriptorType)
-_OF_MANAGERS = ("__enter__", "__exit__")
 _by_identity: TraceLocal[dict[int, tuple[Any, Callable[..., Any]]]] = TraceLocal(dict)
 """The handlers that depend on nothing but which function is called."""
 _OF_GRAPHS = {
@@ -52,17 +52,21 @@ def callee(function: Any) -> Callable[..., Any]:
         return known[1]
     if id(function) in _OF_GRAPHS:
         current().memory.needs_graph = True
-    cls = type(function)
-    if cls is types.MethodType:
+    if type(function) is types.MethodType:
         return _method(function.__func__, function.__self__)
+    # Looking into these runs none of the program's code.
+    is_inert = type(function) in _FUNCTIONS
+    return unwatched.call(_handler, function) if is_inert else _handler(function)
+
+
+def _handler(function: Any) -> Callable[..., Any]:
+    cls = type(function)
     if (handler := policy.special_handler(function)) is not None:
         return _kept_for(function, handler)
     if origins.is_trusted(function) and not functions.is_compiled(function):
         return functools.partial(crossing.call_trusted, function)
     if cls is types.FunctionType:
-        plain, name = _function(function), function.__name__
-        is_protocol = name in _OF_MANAGERS
-        return managers.noting(plain, name == "__enter__") if is_protocol else plain
+        return _function(function)
     if cls is Choice:
         return lambda *a, **k: branches.split(function, lambda option: ops.call(option, *a, **k))
     if issubclass(cls, type):
@@ -95,6 +99,15 @@ def _method(function: Any, owner: Any) -> Callable[..., Any]:
 
 
 def _function(function: Any) -> Callable[..., Any]:
+    traced, name = _traced(function), function.__name__
+    handler = traced or policy.handler(function)
+    if name in ("__enter__", "__exit__"):
+        handler = managers.noting(handler, name == "__enter__")
+    return handler if traced else _kept_for(function, handler)
+
+
+def _traced(function: Any) -> Callable[..., Any] | None:
+    """None for a function that goes by the table of calls."""
     origin = origins.origin_of(function)
     if origin is Origin.USER or _is_traced_like_users(function):
         is_generated = rewriting.is_generated(function)
@@ -106,10 +119,7 @@ def _function(function: Any) -> Callable[..., Any]:
             return functools.partial(attributes.store_tracked, function)
         if origins.module_of(function).partition(".")[0] in origins.KERAS_PACKAGES:
             return rewriting.rewritten(function)
-    is_protocol = function.__name__ in _OF_MANAGERS
-    return (
-        policy.handler(function) if is_protocol else _kept_for(function, policy.handler(function))
-    )
+    return None
 
 
 def _kept_for(function: Any, handler: Callable[..., Any]) -> Callable[..., Any]:

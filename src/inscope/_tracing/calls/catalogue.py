@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import sys
 import types
-from collections.abc import Iterator, Mapping
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Generic, TypeVar
 
 from inscope._state import origins
 from inscope._state.origins import Origin
@@ -30,11 +30,19 @@ class Catalogue(Generic[T]):
         self._found: dict[int, tuple[object, T]] = {}
 
     def find(self, function: object) -> T | None:
-        if id(function) not in self._found:
-            for name in sys.modules.keys() & self._waiting:
+        if id(function) not in self._found and (waiting := sys.modules.keys() & self._waiting):
+            for name in self._that_may_list(function, waiting):
                 unwatched.call(self._resolve, name)
         found = self._found.get(id(function))
         return found[1] if found else None
+
+    def _that_may_list(self, function: object, modules: set[str]) -> Iterable[str]:
+        """Looking up a module's paths takes milliseconds, and few programs need all modules."""
+        if (home := _home_of(function)) is None:
+            return modules
+        if self._origin not in (origins.packaged_origin(home), origins.origin_of(function)):
+            return ()
+        return filter(_is_pythons, modules) if _is_pythons(home) else modules
 
     def _resolve(self, name: str) -> None:
         module = sys.modules[name]
@@ -46,6 +54,20 @@ class Catalogue(Generic[T]):
         for entry, modules in self._table.items():
             for path in modules.get(name, "").split():
                 self._found.update({id(each): (each, entry) for each in functions_at(module, path)})
+
+
+def _home_of(function: Any) -> str | None:
+    """The module that a function or a class says it is from."""
+    if type(function) in (types.MethodDescriptorType, types.WrapperDescriptorType):
+        function = function.__objclass__
+    if issubclass(type(function), type):
+        return origins.module_of(function)
+    says = type(function) in (types.FunctionType, types.BuiltinFunctionType)
+    return function.__module__ if says and type(function.__module__) is str else None
+
+
+def _is_pythons(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
 
 
 def unpatched(function: object) -> object:

@@ -10,7 +10,7 @@ from typing import Any
 from inscope._compat import tracking
 from inscope._context import current, refuse, thread
 from inscope._state import containers
-from inscope._state.slots import Content
+from inscope._state.slots import Content, Entries
 from inscope._tracing.containers import changing_keys, indexing, set_members
 from inscope._tracing.core import ops, retries
 from inscope._tracing.reads import access, lifting, old_items
@@ -28,6 +28,8 @@ def is_sequence(value: Any) -> bool:
 
 def entries(container: Any) -> Sequence[Any]:
     """The entries, with old items still behind their marker."""
+    if type(container) is list and current().is_own_list(container):
+        return Entries(container)
     if type(container) is tracking.TupleWrapper:
         container = tracking.proxy_storage(container)
     if issubclass(type(container), tuple):
@@ -47,7 +49,9 @@ def stored_entries(container: Any) -> Sequence[Any]:
 
 def opened(container: Any) -> list[Any]:
     """The entries, with old items read. What remains are items and runs."""
-    found = open_entries(entries(container))
+    found = list(entries(container))
+    if has_markers(found):
+        found = open_entries(found)
     limit = getattr(container, "maxlen", None) if isinstance(container, collections.deque) else None
     if limit is None:
         return found
@@ -166,16 +170,17 @@ def watch(container: Any) -> Callable[[], None]:
 
 
 def _stamp(container: Any) -> int:
-    return int(access.write_counts.get()[id(containers.storage_of(container))])
+    return access.write_counts.get().get(id(containers.storage_of(container)), 0)
 
 
 def over_sequence(container: Any) -> Iterator[Any]:
     """Follows changes to the container as it goes, as Python's own iterator does."""
     stamp, listed, index, changes = None, [], 0, 0
+    storage = id(containers.storage_of(container))
     while True:
         if thread.trace is None:
             listed = list(container)
-        elif stamp != _stamp(container):
+        elif stamp != access.write_counts.get().get(storage, 0):
             if stamp is not None and isinstance(container, (set, collections.deque)):
                 raise RuntimeError(f"{type(container).__name__} changed during iteration")
             if (changes := changes + 1) > _MOST_CHANGES:

@@ -7,10 +7,12 @@ A *test* is a bool, or a `Dynamic` one.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
 from inscope._context import current, speaks_for_program
+from inscope._tracing.core import unwatched
 from inscope._tracing.core.kinds import Kind
 from inscope._values import arithmetic
 from inscope._values.standins import Dynamic
@@ -48,6 +50,8 @@ def callee(function: Any) -> Callable[..., Any]:
 
 @speaks_for_program
 def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if sys.gettrace() is None:
+        return unwatched.watched(callee(function), *args, **kwargs)
     return callee(function)(*args, **kwargs)
 
 

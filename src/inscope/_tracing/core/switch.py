@@ -15,14 +15,18 @@ _PLAIN, _SAVING = Operators(), saving_operators.Saving()
 def is_tracing() -> bool:
     """False under `tf.init_scope` too, where code runs once and for real."""
     trace = thread.trace
-    return trace is not None and not trace.suspended and graphs.is_building(trace.graph)
+    if trace is None or trace.suspended or not (stack := graphs.graph_stack()):
+        return False
+    return not graphs.is_eager() and graphs.is_within(stack[-1], trace.graph)
 
 
 class _Switch:
     def __getattribute__(self, name: str) -> Any:
         if (trace := thread.trace) is None:
             return getattr(_PLAIN, name)
-        if not trace.suspended and graphs.is_building(trace.graph):
+        stack = graphs.graph_stack()
+        is_at_top = stack and stack[-1] is trace.graph and not graphs.is_eager()
+        if (is_at_top and not trace.suspended) or is_tracing():
             return getattr(trace.interpreter, name)
         if trace.veil is not None:
             trace.veil.lift()

@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import re
 import types
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import tensorflow as tf
@@ -178,6 +178,16 @@ class Trace:
         if copying.is_building.get():
             copying.frozen.get().update((id(value), id(storage)))
         return value
+
+    def made_cells(self, cells: Sequence[types.CellType]) -> None:
+        """`made` for the locals of a function, all at once."""
+        self.journal.mark_all_born(cells, graphs.default_graph())
+        if copying.is_building.get():
+            copying.frozen.get().update(map(id, cells))
+
+    def is_own_list(self, value: list[Any]) -> bool:
+        """Whether a list stands for no other, and none of its items is older than the trace."""
+        return id(value) not in self.lent and self.paths.find(value) is None
 
     def is_transient(self, value: Any) -> bool:
         """Whether an object that cannot be taken apart depends on the region that made it."""

@@ -56,12 +56,12 @@ def always(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _R
 
 
 @passing_on
-def watched(function: Callable[..., _Result], /, *args: Any) -> _Result:
+def watched(function: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> _Result:
     """Calls `function` with the watcher on, if `call` has switched it off."""
     if _set_aside.watcher is None or sys.gettrace() is not None:
-        return function(*args)
+        return function(*args, **kwargs)
     try:
         sys.settrace(_set_aside.watcher)
-        return function(*args)
+        return function(*args, **kwargs)
     finally:
         sys.settrace(None)

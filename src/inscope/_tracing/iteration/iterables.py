@@ -60,6 +60,9 @@ def source_of(value: Any) -> sources.LoopSource | None:
 @contextlib.contextmanager
 def pieces(iterable: Any) -> Iterator[Sequence[Any]]:
     """What a `for` runs over in turn: ranges, iterators and sources."""
+    if type(iterable) in (list, tuple) and not has_markers(sequences.opened(iterable)):
+        yield [current().made(sequences.over_sequence(iterable))]
+        return
     if (uncertain := views.uncertain_view(iterable)) is not None:
         yield [sources.MaybePresent(uncertain, views.order_of(iterable))]
         return
@@ -97,10 +100,10 @@ def by_source_or_methods(value: Any) -> Iterator[Any]:
 
 
 def is_dynamic(value: Any) -> bool:
-    if views.uncertain_view(value) is not None:
-        return True
     if is_listed(value):
         return has_markers(sequences.opened(value))
+    if views.uncertain_view(value) is not None:
+        return True
     if is_one_of((sources.LoopSource, sources.Cursor, *DATASETS, Choice), value):
         return True
     return parts.is_tensor_like(value) or generators.must_drive(value)

@@ -73,6 +73,8 @@ def then(signal: Any, rest: Callable[[], Any], scope: Scope | None) -> Any:
 
 def returned(signal: Any) -> Any:
     """The result of a function whose body gave `signal`."""
+    if type(signal) is tuple:
+        return signal[0]
     return choices.mapped(signal, lambda option: None if option is None else option[0])
 
 
@@ -124,6 +126,9 @@ def _unrolled(
         ended = item is MISSING
         return None if ended else trip(item)
 
+    while not ended and outcome is None:
+        budget.spend()
+        outcome = advance()
     while not ended and is_none(outcome) is not False:
         budget.spend()
         if outcome is not None:

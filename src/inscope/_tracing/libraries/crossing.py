@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from inscope._compat import functions, graph_errors, tensors
+from inscope._compat import functions, graph_errors, op_building, tensors
 from inscope._compat.shapes import SHAPE_TAKERS
 from inscope._context import PLAIN, TraceLocal, current, refuse, speaks_for_program
 from inscope._effects import exceptions
 from inscope._state import containers
 from inscope._state.slots import Item
 from inscope._tracing.containers import pinning, stacks
-from inscope._tracing.core import refusals, retries, sites
+from inscope._tracing.core import closed, refusals, retries, sites
 from inscope._tracing.libraries import draws, lending, missing_gradients
 from inscope._tracing.reads import access
 from inscope._tracing.regions import branches
@@ -32,6 +32,8 @@ random_state: TraceLocal[object] = TraceLocal(random.getstate)
 
 
 def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    if type(function) is types.FunctionType and function.__module__ in op_building.PLAIN_MODULES:
+        return closed.call(lambda *a, **k: _call(function, a, k, 0), *args, **kwargs)
     return _call(function, args, kwargs, 0)
 
 

@@ -59,6 +59,7 @@ def watching() -> Iterator[None]:
     """The code that calls rewritten functions as the program does, and not as a library."""
 
     def watch(frame: types.FrameType, event: Any, argument: Any) -> Any:
+        frame.f_trace_lines = False
         return None if id(frame.f_code) in ignored else handle(frame, None)
 
     def watch_in_front(frame: types.FrameType, event: Any, argument: Any) -> Any:
@@ -170,7 +171,7 @@ def _imported_by(found: set[str]) -> Iterator[str]:
     for name, module in list(sys.modules.items()):
         if type(module) is types.ModuleType:
             by_package[_package_of(name)].append(module)
-    packages, seen = sorted(found), set[int]()
+    packages, seen = sorted(found, key=lambda each: len(by_package[each])), set[int]()
     for module in (module for package in packages for module in by_package[package]):
         for held in [v for v in list(vars(module).values()) if type(v) is types.ModuleType]:
             if id(held) not in seen:

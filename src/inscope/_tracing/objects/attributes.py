@@ -19,7 +19,7 @@ from inscope._state.slots import ClassAttribute, Item, Member, Slot
 from inscope._tracing.core import ops, refusals, unwatched
 from inscope._tracing.libraries import crossing, rewriting
 from inscope._tracing.objects import proxies, value_attributes
-from inscope._tracing.reads import access, lifting
+from inscope._tracing.reads import access, lifting, names
 from inscope._tracing.regions import branches
 from inscope._values import choices, parts
 from inscope._values.standins import Choice
@@ -27,6 +27,8 @@ from inscope._values.standins import Choice
 _IMMUTABLE_TYPE, HEAP_TYPE = 1 << 8, 1 << 9
 _NATIVE_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
 _FIXTURES = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
+_BY_DESCRIPTOR = object()
+_opaque: TraceLocal[dict[int, tuple[type, bool]]] = TraceLocal(dict)
 tracked_stores: TraceLocal[dict[Hashable, Any]] = TraceLocal(dict)
 """The slots whose new value their `tf.Module` must be told of."""
 
@@ -64,7 +66,9 @@ def get(owner: Any, name: str, default: Any = MISSING) -> Any:
     if type(owner) is Choice and type(owner := choices.narrow(owner)) is Choice:
         return _of_choice(owner, name)
     if type(owner) is types.ModuleType:
-        return _of_module(owner, name, default)
+        if default is not MISSING:
+            return _of_module(owner, name, default)
+        return names.read_once(_of_module, owner, vars(owner), name)
     if (found := ops.kind_of(owner).attribute(owner, name)) is not MISSING:
         return found
     if issubclass(type(owner), types.ModuleType):
@@ -80,7 +84,7 @@ def get(owner: Any, name: str, default: Any = MISSING) -> Any:
     return ops.call(fallback, name)
 
 
-def _of_module(module: types.ModuleType, name: str, default: Any) -> Any:
+def _of_module(module: types.ModuleType, name: str, default: Any = MISSING) -> Any:
     try:
         return get_plainly(module, name, default)
     except AttributeError as error:
@@ -127,24 +131,29 @@ def get_plainly(owner: Any, name: str, default: Any = MISSING) -> Any:
         return value_attributes.of_library_object(owner, name)
     if name == "__dict__" and has_attributes(owner):
         return access.attributes_of(owner)
-    inherited = class_attribute(cls, name)
-    if _is_data_descriptor(inherited):
+    inherited, found = _look_up(owner, name)
+    if found is _BY_DESCRIPTOR:
         return bind(inherited, owner, cls, name)
 
     def from_class() -> Any:
         return bind(_present(inherited, cls, name, default), owner, cls, name)
 
-    if not has_attributes(owner):
+    if found is MISSING:
         return from_class()
-    found = _own_attribute(owner, name)
     if type(found) is Choice and inherited is MISSING and default is not MISSING:
         return branches.present(found, lambda: default, may_fail=False)
     return branches.present(found, from_class)
 
 
 @unwatched.always
-def _own_attribute(owner: Any, name: str) -> Any:
-    return access.read(Item(access.attributes_of(owner), name))
+def _look_up(owner: Any, name: str) -> tuple[Any, Any]:
+    """The attribute of the class, and the object's own."""
+    inherited = class_attribute(type(owner), name)
+    if _is_data_descriptor(inherited):
+        return inherited, _BY_DESCRIPTOR
+    if not has_attributes(owner):
+        return inherited, MISSING
+    return inherited, access.read(Item(access.attributes_of(owner), name))
 
 
 def _present(found: Any, cls: type, name: str, default: Any = MISSING) -> Any:
@@ -165,9 +174,13 @@ def has_attributes(owner: Any) -> bool:
 
 def _is_opaque(owner: Any) -> bool:
     """Whether `owner` is TensorFlow's own, whose attributes are no state of the program."""
-    cls = type(owner)
-    if cls is types.MethodType:
-        return True
+    cls, known = type(owner), _opaque.get()
+    if id(cls) not in known:
+        known[id(cls)] = cls, cls is types.MethodType or _is_of_core(cls)
+    return known[id(cls)][1]
+
+
+def _is_of_core(cls: type) -> bool:
     origin = origins.origin_of(cls)
     if origin is not Origin.LIBRARY:
         return origin is Origin.OURS

@@ -16,7 +16,7 @@ from inscope._rewrite.operators import Scope
 from inscope._state import containers, origins
 from inscope._state.origins import Origin
 from inscope._tracing.containers import mappings, sequences, stacks
-from inscope._tracing.core import ops, prelude, refusals, retries
+from inscope._tracing.core import closed, ops, prelude, refusals, retries
 from inscope._tracing.host import pure, text
 from inscope._tracing.libraries import crossing
 from inscope._tracing.objects import attributes, comparisons, shape_methods
@@ -93,6 +93,10 @@ def binary(name: str, left: Any, right: Any) -> Any:
     bounds.note_comparison(name, left, right)
     if type(left) in PLAIN and type(right) in PLAIN:
         return refusals.as_python(getattr(operator, name), left, right)
+    return closed.call(_binary, name, left, right)
+
+
+def _binary(name: str, left: Any, right: Any) -> Any:
     left, right = branches.resolve(left), branches.resolve(right)
     if type(left) is Choice or type(right) is Choice:
         return _with_choice(name, left, right)

@@ -12,7 +12,7 @@ from inscope._compat import graphs
 from inscope._context import MISSING, Node, TraceLocal, current, refuse
 from inscope._state import containers, origins
 from inscope._state.slots import Cell, Content, Item, Member, Slot
-from inscope._tracing.core import sites, unwatched
+from inscope._tracing.core import sites
 from inscope._tracing.reads import lifting
 from inscope._values import copying
 from inscope.errors import Site
@@ -155,27 +155,3 @@ def storage_of(container: Any) -> Any:
             inner.is_argument = node.is_argument
             trace.paths.register(storage, inner)
     return storage
-
-
-@unwatched.always
-def read_name(name: Any) -> Any:
-    """Reads the cell, global or builtin that a name thunk refers to."""
-    slot = slot_of_name(name)
-    value, origin = slot.get(), origins.origin_of(name)
-    is_state = origin is origins.Origin.STANDARD and not _is_fixture(value)
-    if origin is origins.Origin.USER or is_state or type(slot) is Cell:
-        value = read(slot)
-    if value is MISSING and type(slot) is Item:
-        return name.__builtins__.get(slot.key, MISSING)
-    return value
-
-
-def _is_fixture(value: Any) -> bool:
-    return value is MISSING or callable(value) or type(value) is types.ModuleType
-
-
-def slot_of_name(name: Any) -> Slot:
-    # A function that names the global `super` has a closure too.
-    if not name.__code__.co_names:
-        return Cell(name.__closure__[0], name=name.__code__.co_freevars[0])
-    return Item(globals_of(name.__globals__), name.__code__.co_names[0])
