@@ -35,7 +35,7 @@ _FIRST_STEP_LINE = 3
 _NO_GRADIENT = "A gradient is taken through state that a call wrote before it raised an exception."
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(slots=True, eq=False)
 class Miss:
     """Why an entry does not serve a call."""
 
@@ -81,20 +81,22 @@ def _misses(trace: Trace, steps: Sequence[Node | Guard]) -> list[Miss]:
         if not node.is_argument
     }
     for step in steps:
-        inherited = (sites.get(id(operand)) for operand in step.operands if type(operand) is Node)
-        sites.setdefault(id(step), next(filter(None, inherited), None))
-    return [Miss(index, step.label, sites[id(step)]) for index, step in enumerate(steps)]
+        for operand in step.operands if id(step) not in sites else ():
+            if type(operand) is Node and (site := sites.get(id(operand))):
+                sites[id(step)] = site
+                break
+    return [Miss(index, step.label, sites.get(id(step))) for index, step in enumerate(steps)]
 
 
 def _checked(source: SourceCode, trace: Trace, steps: Sequence[Node | Guard]) -> list[str]:
-    misses, lines = _misses(trace, steps), []
-    for step, miss in zip(steps, misses, strict=True):
+    misses, lines = source.name_for(_misses(trace, steps)), []
+    for index, step in enumerate(steps):
         expression = source.fill(step.template, step.operands)
         if type(step) is Node:
             lines.append(f"{step.name} = {expression}")
         else:
-            lines.append(f"if not ({expression}): return {source.name_for(miss)}")
-    failed = source.call(_miss_at_error, source.name_for(misses))
+            lines.append(f"if not ({expression}): return {misses}[{index}]")
+    failed = source.call(_miss_at_error, misses)
     return ["try:", *indented(lines or ["pass"]), "except Exception:", f"    return {failed}"]
 
 

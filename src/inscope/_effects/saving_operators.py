@@ -15,10 +15,10 @@ from inscope._state.slots import Cell, Item
 class Saving(Operators):
     """Each first saves what it may change, in case the trace is given up."""
 
-    def load_global(self, name: str) -> Any:
+    def load_global(self, name: str, *attributes: str) -> Any:
         frame = sys._getframe(1)
         undo.log.get().save_globals(frame, [name])
-        return global_of(frame, name)
+        return global_of(frame, name, *attributes)
 
     def store(self, name: Name, value: Any) -> Any:
         code, cells = name.__code__, name.__closure__ or ()

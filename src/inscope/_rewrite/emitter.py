@@ -108,15 +108,19 @@ class Emitter:
     def load(self, where: ast.AST, name: str) -> ast.expr:
         """A *name* is a function to compile, so it is used only where nothing else will do."""
         value, variables = nodes.read(where, name), self.variables
+        if self.is_global(name):
+            return nodes.operator(where, "load_global", name)
         if name in variables.may_be_unbound:
             return nodes.operator(where, "local", nodes.delay(value))
         if name in variables.guarded:
             return nodes.operator(where, "bound_local", value, name)
         if name in variables.locals or name == "__debug__":
             return value
-        if name in self.unit.scoped_names:
-            return nodes.operator(where, "load", nodes.delay(value))
-        return nodes.operator(where, "load_global", name)
+        return nodes.operator(where, "load", nodes.delay(value))
+
+    def is_global(self, name: str) -> bool:
+        """False for some globals too: those that have a namesake among the variables."""
+        return name not in self.unit.scoped_names and name != "__debug__"
 
     def store_declared(self, where: ast.AST, name: str, value: ast.expr) -> ast.expr:
         return nodes.operator(where, "store", nodes.delay(nodes.read(where, name)), value)

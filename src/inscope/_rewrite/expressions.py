@@ -64,7 +64,17 @@ class Expressions(Emitter):
         return nodes.walrus(node, name, value)
 
     def value_Attribute(self, node: ast.Attribute) -> ast.expr:
+        if node.lineno == node.end_lineno and (path := self._global_path(node)):
+            return operator(node, "load_global", *path)
         return operator(node, "getattr", self.value(node.value), self.mangle(node.attr))
+
+    def _global_path(self, node: ast.expr) -> list[str] | None:
+        """The parts of a dotted name that starts at a global, as `tf.math.log` does."""
+        if isinstance(node, ast.Attribute) and (path := self._global_path(node.value)):
+            return [*path, self.mangle(node.attr)]
+        if isinstance(node, ast.Name) and self.is_global(name := self.mangle(node.id)):
+            return [name]
+        return None
 
     def value_Subscript(self, node: ast.Subscript) -> ast.expr:
         return operator(node, "getitem", self.value(node.value), self.value(node.slice))

@@ -41,11 +41,10 @@ class FunctionTranslator(ControlFlow):
         """`signature` is used as it is, and `body` is translated."""
         self._signature = signature
         self._docstring = body[:1] if _is_docstring(body[0]) else []
-        is_generator = any(unit.summarizer.of(node).yields for node in body)
-        self._pushing = pushing_body(unit.summarizer, body) if is_generator else None
         self._body = lower(body, unit.fresh)
         self._inner_prefix = name.qualified + ".<locals>."
         super().__init__(unit, name, Variables(unit.summarizer, signature, self._body))
+        self._pushing = pushing_body(self.summarizer, body) if self.variables.is_generator else None
 
     def define(
         self, node: ast.stmt | ast.expr, free_variables: tuple[str, ...] = ()

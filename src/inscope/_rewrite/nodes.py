@@ -11,6 +11,7 @@ from inscope._rewrite.constants import OPERATORS, no_cells, placeholder
 Node = TypeVar("Node", bound=ast.AST)
 
 LOAD, STORE, DELETE = ast.Load(), ast.Store(), ast.Del()
+_is_node = ast.AST.__instancecheck__
 NO_PARAMETERS = ast.arguments([], [], None, [], [], None, [])
 
 
@@ -48,10 +49,9 @@ def header(node: ast.stmt) -> ast.AST:
 def children(node: ast.AST) -> list[ast.AST]:
     """`ast.iter_child_nodes`, without the cost of two generators."""
     found: list[ast.AST] = []
-    for field in node._fields:
-        value = getattr(node, field, None)
+    for value in map(node.__dict__.get, node._fields):
         if type(value) is list:
-            found += [item for item in value if isinstance(item, ast.AST)]
+            found += filter(_is_node, value)
         elif isinstance(value, ast.AST):
             found.append(value)
     return found

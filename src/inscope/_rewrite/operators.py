@@ -19,6 +19,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import enum
+import functools
 import operator
 import sys
 import types
@@ -46,9 +47,9 @@ class Operators:
     def enter(self, locals_: Name, *packs: Any) -> None:
         """Starts every function: a closure over all its locals, then its `*args` and `**kwargs`."""
 
-    def load_global(self, name: str) -> Any:
-        """Reads a global or a builtin of the calling frame."""
-        return global_of(sys._getframe(1), name)
+    def load_global(self, name: str, *attributes: str) -> Any:
+        """Reads a global or a builtin of the calling frame, and then each attribute in turn."""
+        return global_of(sys._getframe(1), name, *attributes)
 
     def load(self, name: Name) -> Any:
         """Reads what may be a variable of an enclosing function, and else is a global."""
@@ -239,12 +240,13 @@ class Operators:
         return signal is not None
 
 
-def global_of(frame: types.FrameType, name: str) -> Any:
+def global_of(frame: types.FrameType, name: str, *attributes: str) -> Any:
     for namespace in (frame.f_globals, frame.f_builtins):
         try:
-            return namespace[name]
+            value = namespace[name]
         except KeyError:
-            pass
+            continue
+        return functools.reduce(getattr, attributes, value)
     raise undefined(name)
 
 

@@ -73,14 +73,19 @@ class Summarizer:
         return summary
 
     def _visit(self, node: ast.AST, into: Summary) -> None:
-        _VISITORS.get(type(node).__name__, Summarizer._children)(self, node, into)
+        _VISITORS.get(type(node), Summarizer._children)(self, node, into)
 
     def _children(self, node: ast.AST, into: Summary) -> None:
+        # Liveness asks about each statement and each of its parts, so those are remembered.
+        is_statement = isinstance(node, ast.stmt)
         for child in nodes.children(node):
-            if isinstance(child, ast.stmt):
+            if is_statement or isinstance(child, ast.stmt):
                 into.include(self.of(child))
             elif child._fields:
-                self._visit(child, into)
+                _VISITORS.get(type(child), Summarizer._children)(self, child, into)
+
+    def _attribute(self, node: ast.Attribute, into: Summary) -> None:
+        self._visit(node.value, into)
 
     def _nothing(self, node: ast.AST, into: Summary) -> None:
         pass
@@ -184,11 +189,12 @@ class Summarizer:
         )
 
 
-_VISITORS: dict[str, Any] = {
-    kind: visitor
+_VISITORS: dict[type | None, Any] = {
+    getattr(ast, kind, None): visitor
     for kinds, visitor in {
         "Constant": Summarizer._nothing,
         "Name": Summarizer._name,
+        "Attribute": Summarizer._attribute,
         "Call": Summarizer._call,
         "NamedExpr": Summarizer._walrus,
         "AugAssign": Summarizer._augmented,

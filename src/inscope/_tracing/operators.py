@@ -49,12 +49,14 @@ class Tracing(Operators):
             if type(pack) is dict:
                 trace.made(pack)
 
-    def load_global(self, name: str) -> Any:
+    def load_global(self, name: str, *path: str) -> Any:
         frame = sys._getframe(1)
         value = names.read_global(frame.f_globals, frame.f_builtins, name)
-        if type(value) is not Choice and type(value) is not Poison and value is not MISSING:
-            return value
-        return branches.present(value, lambda: _undefined(name))
+        if type(value) is Choice or type(value) is Poison or value is MISSING:
+            value = branches.present(value, lambda: _undefined(name))
+        for attribute in path:
+            value = attributes.get(value, attribute)
+        return value
 
     def load(self, name: Name) -> Any:
         code = name.__code__

@@ -109,7 +109,7 @@ class LibraryObjects:
                 for patch in extension.patches:
                     self._stack.enter_context(patch)
                 for function in extension.opened:
-                    self.swaps.add(function)
+                    self.swaps.prepare(function)
 
     @property
     def has_run(self) -> bool:

@@ -41,7 +41,7 @@ class Swaps:
         self.visited[id(value)] = value
         if cls is types.FunctionType:
             if origins.origin_of(value) is Origin.USER:
-                self._prepare(value)
+                self.prepare(value)
                 return
             cells = (Cell(cell).get() for cell in value.__closure__ or ())
             inner = [vars(value).get("__wrapped__"), *cells]
@@ -57,7 +57,8 @@ class Swaps:
         for part in inner:
             self.activate(part, even_its_class=False)
 
-    def _prepare(self, function: types.FunctionType) -> None:
+    def prepare(self, function: Any) -> None:
+        """Has a function run rewritten, whoever calls it."""
         code = function.__code__
         if function in self.seen or function in rewriting.original_codes:
             return

@@ -122,6 +122,8 @@ def _classify(frame: types.FrameType) -> _Kind | None:
     origin = origins.module_origin(module)
     if switch.is_rewritten(code):
         return _Kind.REWRITTEN
+    if origin is not Origin.OURS and stubs.is_stub(code):
+        return None
     if code in host_state.VARIABLE_ACCESS:
         return _Kind.VARIABLE
     if origin is Origin.STANDARD:
@@ -131,12 +133,8 @@ def _classify(frame: types.FrameType) -> _Kind | None:
         if is_stateful and host_state.may_draw_from_numpy(code):
             return _Kind.MAY_DRAW
         return _Kind.STATEFUL if is_stateful else None
-    if (
-        origin is not Origin.USER
-        or origins.is_trusted(code)
-        or stubs.is_stub(code)
-        or code.co_name in ("__del__", "__tf_tracing_type__")
-    ):
+    is_exempt = origins.is_trusted(code) or code.co_name in ("__del__", "__tf_tracing_type__")
+    if origin is not Origin.USER or is_exempt:
         return None
     is_generated = code.co_filename == "<string>" and (
         code.co_name in _GENERATED or frame.f_globals.get("_tuple_new") is tuple.__new__
