@@ -36,6 +36,10 @@ CASES = {
     "generator argument": "return any(note(i) for i in range(5))",
     "generator over a non-iterable": "g = (i for i in 3); note('not reached')",
     "late binding": "return [f() for f in [lambda i=i: (i, j) for i in (1, 2) for j in (i,)]]",
+    "missing global": "note(1); missing.part",
+    "missing part of a global": "log.append.missing.part",
+    "global with a local namesake": "f = lambda log: log; return f(1), (lambda: len(log))()",
+    "builtin hidden later": "a = min(1, 2); globals()['min'] = max; return a, min(1, 2)",
     "annotations": "x: Missing = 1; y: Missing; note(Noisy('n')).a: int; return x",
     "assert": "AssertionError = None; assert note(1), note('no'); assert note(0), note('yes')",
     "raise from": "raise KeyError(note(1)) from note(None)",
@@ -188,6 +192,7 @@ if sys.version_info >= (3, 11):
     """
     CASES["starred subscript"] = "return Noisy('n')[*'ab', 1]"
 if sys.version_info >= (3, 12):
+    CASES["type parameter of an inner function"] = "def f[U](): return U.__name__\nreturn f()"
     CASES["type parameters"] = """
         def main[T]():
             for bound in (int, str):

@@ -8,6 +8,7 @@ import math
 import operator
 import os
 import random
+import sys
 import time
 import typing
 import warnings
@@ -19,8 +20,9 @@ import tensorflow as tf
 from support import compiled
 
 import inscope
+from inscope._state.origins import Origin
 from inscope._tracing.calls import listed, policy, tensorflow_calls
-from inscope._tracing.calls.catalogue import functions_at
+from inscope._tracing.calls.catalogue import Catalogue, functions_at
 from inscope._tracing.calls.listed import Rule
 
 NOT_IN_EVERY_VERSION = {
@@ -71,6 +73,23 @@ def test_every_listed_path_names_a_function():
         if not list(functions_at(importlib.import_module(module), path))
     }
     assert empty <= NOT_IN_EVERY_VERSION
+
+
+@pytest.mark.parametrize(
+    ("table", "origin"), [(listed.TABLE, Origin.STANDARD), (tensorflow_calls.TABLE, Origin.LIBRARY)]
+)
+def test_a_listed_function_is_found_though_it_is_the_first_to_be_looked_up(table, origin):
+    missed = [
+        f"{module}.{path}"
+        for modules in table.values()
+        for module, paths in modules.items()
+        if module in sys.modules
+        for path in paths.split()
+        for function in functions_at(sys.modules[module], path)
+        if not Catalogue({"entry": {module: path}}, origin).find(function)
+        and not Catalogue(table, origin).find(function)
+    ]
+    assert missed == []
 
 
 def signature_of(function):

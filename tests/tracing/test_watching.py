@@ -26,6 +26,54 @@ def test_an_op_still_sees_state_that_its_argument_reads():
         assert_close(function(tf.constant(1.0)), tf.constant(1.0 + scale.factor))
 
 
+class Offset:
+    def __init__(self):
+        self.amount = 1
+
+    def __index__(self):
+        return self.amount
+
+    def __repr__(self):
+        return str(self.amount)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda x, offset: tf.constant(f"{[[1, offset]]}"),
+        lambda x, offset: tf.constant(tf.TensorShape([5, 6, 7, 8])[offset]),
+        lambda x, offset: tf.constant((5, 6, 7, 8)[:offset]),
+    ],
+    ids=["text", "shape", "slice"],
+)
+def test_an_operator_still_sees_state_that_a_part_of_its_operand_reads(use):
+    offset = Offset()
+    function = compiled(lambda x: use(x, offset))
+    for offset.amount in (1, 2, 3):
+        assert_close(function(floats(1)), use(floats(1), offset))
+
+
+def test_an_operator_that_the_program_has_put_on_a_class_is_watched(monkeypatch):
+    scale = Scale()
+
+    def shifted(shape, size):
+        return tf.add(float(size), scale)
+
+    monkeypatch.setattr(tf.TensorShape, "__lshift__", shifted, raising=False)
+    function = compiled(lambda x: x.shape << 1)
+    for scale.factor in (2.0, 3.0, 4.0):
+        assert_close(function(floats(1)), tf.constant(1.0 + scale.factor))
+
+
+def test_a_list_that_holds_itself_can_be_indexed():
+    def function(x):
+        items = [x]
+        items.append(items)
+        return items[1][1][0]
+
+    assert_close(compiled(function)(floats(1)), floats(1))
+
+
 def test_a_dtype_that_an_op_does_not_take_is_still_an_error():
     with pytest.raises((TypeError, tf.errors.InvalidArgumentError), match="allowed values"):
         compiled(lambda x: tf.raw_ops.Sin(x=x))(tf.constant(1))

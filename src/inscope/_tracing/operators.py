@@ -103,7 +103,7 @@ class Tracing(Operators):
         attributes.store(owner, name, MISSING)
 
     def getitem(self, owner: Any, key: Any) -> Any:
-        return closed.call(subscripts.get_item, owner, key)
+        return closed.operate(subscripts.get_item, owner, key)
 
     def setitem(self, value: Any, owner: Any, key: Any) -> None:
         subscripts.set_item(owner, key, value)
@@ -121,7 +121,7 @@ class Tracing(Operators):
         return comparisons.identical(left, right)
 
     def in_(self, item: Any, container: Any) -> Any:
-        return closed.call(comparisons.contains, container, item)
+        return closed.operate(comparisons.contains, container, item)
 
     def not_(self, value: Any) -> Any:
         return ops.negate(expressions.truth(value))
@@ -136,7 +136,7 @@ class Tracing(Operators):
         return expressions.short_circuit(left, right, scope, goes_on_if=False)
 
     def format(self, value: Any, conversion: str | None, spec: Any) -> Any:
-        return closed.call(text.field, value, conversion, spec)
+        return closed.operate(text.field, value, conversion, spec)
 
     def join(self, *parts: Any) -> Any:
         return text.join(*parts)

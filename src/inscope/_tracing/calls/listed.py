@@ -127,6 +127,7 @@ TABLE: dict[Rule, dict[str, str]] = {
         "struct": "calcsize pack unpack unpack_from Struct.pack Struct.unpack",
         "sys": "intern",
         "textwrap": "dedent fill indent shorten wrap",
+        "types": "GenericAlias",
         "unicodedata": "category combining east_asian_width lookup name normalize",
         "zlib": "adler32 compress crc32 decompress",
     },

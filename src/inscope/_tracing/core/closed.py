@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -14,22 +15,39 @@ from inscope._tracing.core import unwatched
 
 _OF_TENSORFLOW = (*op_building.TENSOR_CLASSES, tf.DType, tf.TensorShape, tf.TensorSpec)
 _CLASSES = frozenset(map(id, (*PLAIN, *_OF_TENSORFLOW)))
-_LONGEST, _DEEPEST = 64, 4
-"""What is larger counts as open, since looking through it may take longer than the work."""
+_DEEPEST = 4
+_SHORT = 8
 
 
-def are_closed(values: Collection[Any], depth: int = _DEEPEST) -> bool:
-    if not depth or len(values) > _LONGEST:
+@unwatched.passing_on
+def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Calls a function that reaches the program only through its arguments, or by `ops.call`."""
+    values = (*args, *kwargs.values())
+    if _are_closed(values, _DEEPEST, math.inf) and not effects.has_op_callbacks():
+        return unwatched.call(function, *args, **kwargs)
+    return function(*args, **kwargs)
+
+
+@unwatched.passing_on
+def operate(operator: Callable[..., Any], *operands: Any) -> Any:
+    """As `call`, for work on one item of a list, which should not pay for looking at them all."""
+    if _are_closed(operands, _DEEPEST, _SHORT) and not effects.has_op_callbacks():
+        return unwatched.call(operator, *operands)
+    return operator(*operands)
+
+
+def _are_closed(values: Collection[Any], depth: int, longest: float) -> bool:
+    if not depth or len(values) > longest:
         return False
+    if _CLASSES.issuperset(map(id, map(type, values))):
+        return True
     for value in values:
         cls = type(value)
-        if id(cls) in _CLASSES:
-            continue
         if cls is tuple or cls is slice or (cls is list and not _may_be_veiled()):
             items = (value.start, value.stop, value.step) if cls is slice else value
-            if not are_closed(items, depth - 1):
+            if not _are_closed(items, depth - 1, longest):
                 return False
-        elif cls is not np.ndarray or value.dtype.hasobject:
+        elif id(cls) not in _CLASSES and (cls is not np.ndarray or value.dtype.hasobject):
             return False
     return True
 
@@ -37,11 +55,3 @@ def are_closed(values: Collection[Any], depth: int = _DEEPEST) -> bool:
 def _may_be_veiled() -> bool:
     """A list may then hold more for the trace than it shows."""
     return thread.trace is not None and thread.trace.veil is not None
-
-
-@unwatched.passing_on
-def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Calls a function that reaches the program only through its arguments, or by `ops.call`."""
-    if are_closed((*args, *kwargs.values())) and not effects.has_op_callbacks():
-        return unwatched.call(function, *args, **kwargs)
-    return function(*args, **kwargs)

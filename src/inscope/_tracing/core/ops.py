@@ -50,6 +50,7 @@ def callee(function: Any) -> Callable[..., Any]:
 
 @speaks_for_program
 def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Even within `closed.call` it is watched, since `function` may be the program's."""
     if sys.gettrace() is None:
         return unwatched.watched(callee(function), *args, **kwargs)
     return callee(function)(*args, **kwargs)

@@ -93,7 +93,7 @@ def binary(name: str, left: Any, right: Any) -> Any:
     bounds.note_comparison(name, left, right)
     if type(left) in PLAIN and type(right) in PLAIN:
         return refusals.as_python(getattr(operator, name), left, right)
-    return closed.call(_binary, name, left, right)
+    return closed.operate(_binary, name, left, right)
 
 
 def _binary(name: str, left: Any, right: Any) -> Any:
