@@ -65,6 +65,29 @@ def test_an_operator_that_the_program_has_put_on_a_class_is_watched(monkeypatch)
         assert_close(function(floats(1)), tf.constant(1.0 + scale.factor))
 
 
+def test_a_property_that_the_program_has_put_on_a_class_is_traced(monkeypatch):
+    scale = Scale()
+    monkeypatch.setattr(tf.Tensor, "scaled", property(lambda x: x * scale.factor), raising=False)
+    function = compiled(lambda x: x.scaled)
+    for scale.factor in (2.0, 3.0, 4.0):
+        assert_close(function(floats(1)), floats(scale.factor))
+
+
+def test_the_body_of_a_tensor_loop_and_an_arm_are_watched():
+    scale = Scale()
+
+    def add_up(rows):
+        total = tf.constant(0.0)
+        for row in rows:
+            if row > 0:
+                total = tf.add(total, scale)
+        return total
+
+    function = compiled(add_up)
+    for scale.factor in (2.0, 3.0, 4.0):
+        assert_close(function(floats(1, -1, 1)), tf.constant(2 * scale.factor))
+
+
 def test_a_list_that_holds_itself_can_be_indexed():
     def function(x):
         items = [x]
@@ -129,11 +152,17 @@ def test_a_librarys_lazy_module_costs_no_second_trace(monkeypatch):
     assert inscope.explain(function).functions[0].traces == 1
 
 
-def test_a_trace_that_has_lost_its_watcher_is_refused(monkeypatch):
+@pytest.mark.parametrize("is_in_arm", [False, True])
+def test_a_trace_that_has_lost_its_watcher_is_refused(monkeypatch, is_in_arm):
     def switch_off():
         sys.settrace(None)
+
+    def function(x):
+        if not is_in_arm or x > 0:
+            switch_off()
+        return x
 
     monkeypatch.setattr(origins, "trusted_callables", {})
     inscope.trust(switch_off)
     with pytest.raises(inscope.CompileError, match="trace function"):
-        compiled(lambda x: switch_off() or x)(floats(1))
+        compiled(function)(floats(1))

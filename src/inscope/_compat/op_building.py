@@ -17,11 +17,16 @@ from tensorflow.python.framework import (
 from tensorflow.python.ops import (
     array_ops,
     array_ops_stack,
+    check_ops,
+    clip_ops,
     gen_array_ops,
     gen_math_ops,
     gen_nn_ops,
     math_ops,
+    nn_impl,
+    nn_ops,
 )
+from tensorflow.python.util import nest
 
 BUILDERS = ((op_def_library, "_apply_op_helper"), (ops, "_create_graph_constant"))
 DTYPE_CHECK = (op_def_library, "_SatisfiesTypeConstraint")
@@ -30,11 +35,12 @@ PLAIN_MODULES = frozenset(
     module.__name__
     for modules in (
         (array_ops, array_ops_stack, math_ops, gen_array_ops, gen_math_ops, gen_nn_ops),
+        (check_ops, clip_ops, nn_impl, nn_ops, nest),
         (constant_op, tensor_conversion, tensor_shape, tensor_util),
     )
     for module in modules
 )
-"""Their functions use nothing but their arguments: no variable, seed, callback or registry."""
+"""Their functions use no variable and no callback but those among their arguments."""
 
 
 def wording_only_errors(stock: Callable[..., None]) -> Callable[..., None]:

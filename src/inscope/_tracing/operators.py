@@ -13,7 +13,7 @@ from inscope._state import containers, origins
 from inscope._state.origins import Origin
 from inscope._tracing.calls import callees
 from inscope._tracing.containers import mappings, sequences
-from inscope._tracing.core import closed, handling, ops, switch
+from inscope._tracing.core import closed, handling, ops, switch, unwatched
 from inscope._tracing.host import pure, text
 from inscope._tracing.iteration import (
     comprehensions,
@@ -94,6 +94,8 @@ class Tracing(Operators):
         return callees.callee(function)
 
     def getattr(self, owner: Any, name: str) -> Any:
+        if id(type(owner)) in closed.CLASSES:
+            return unwatched.call(attributes.get, owner, name)
         return attributes.get(owner, name)
 
     def setattr(self, value: Any, owner: Any, name: str) -> None:

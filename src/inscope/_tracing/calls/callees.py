@@ -70,7 +70,7 @@ def _handler(function: Any) -> Callable[..., Any]:
     if cls is Choice:
         return lambda *a, **k: branches.split(function, lambda option: ops.call(option, *a, **k))
     if issubclass(cls, type):
-        return functools.partial(construction.construct, function)
+        return _kept_for(function, functools.partial(construction.construct, function))
     if cls is functools.partial:
         return _partial(function)
     if functions.is_compiled(function):

@@ -14,7 +14,7 @@ from inscope._context import MISSING, current, refuse
 from inscope._state import containers
 from inscope._state.slots import Content, sequence_base
 from inscope._tracing.containers import changing_keys, indexing, mappings, sequences, set_members
-from inscope._tracing.core import ops, prelude, refusals
+from inscope._tracing.core import ops, prelude, refusals, unwatched
 from inscope._tracing.reads import access, lifting, old_items
 from inscope._tracing.regions import branches
 from inscope._values import copying, lattice, parts
@@ -57,7 +57,10 @@ def admitted(container: Any, key: Any, value: Any) -> Any:
 
 
 def append(container: Any, value: Any) -> None:
-    _add(container, [value])
+    if type(container) is list and id(container) not in access.wrappers.get():
+        unwatched.call(_add, container, [value])  # A plain list does not look at its items.
+    else:
+        _add(container, [value])
 
 
 def extend(container: Any, iterable: Any) -> None:

@@ -14,7 +14,7 @@ from inscope._context import PLAIN, thread
 from inscope._tracing.core import unwatched
 
 _OF_TENSORFLOW = (*op_building.TENSOR_CLASSES, tf.DType, tf.TensorShape, tf.TensorSpec)
-_CLASSES = frozenset(map(id, (*PLAIN, *_OF_TENSORFLOW)))
+CLASSES = frozenset(map(id, (*PLAIN, *_OF_TENSORFLOW)))
 _DEEPEST = 4
 _SHORT = 8
 
@@ -22,8 +22,7 @@ _SHORT = 8
 @unwatched.passing_on
 def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Calls a function that reaches the program only through its arguments, or by `ops.call`."""
-    values = (*args, *kwargs.values())
-    if _are_closed(values, _DEEPEST, math.inf) and not effects.has_op_callbacks():
+    if are_closed((*args, *kwargs.values())):
         return unwatched.call(function, *args, **kwargs)
     return function(*args, **kwargs)
 
@@ -36,10 +35,14 @@ def operate(operator: Callable[..., Any], *operands: Any) -> Any:
     return operator(*operands)
 
 
+def are_closed(values: Collection[Any]) -> bool:
+    return _are_closed(values, _DEEPEST, math.inf) and not effects.has_op_callbacks()
+
+
 def _are_closed(values: Collection[Any], depth: int, longest: float) -> bool:
     if not depth or len(values) > longest:
         return False
-    if _CLASSES.issuperset(map(id, map(type, values))):
+    if CLASSES.issuperset(map(id, map(type, values))):
         return True
     for value in values:
         cls = type(value)
@@ -47,7 +50,7 @@ def _are_closed(values: Collection[Any], depth: int, longest: float) -> bool:
             items = (value.start, value.stop, value.step) if cls is slice else value
             if not _are_closed(items, depth - 1, longest):
                 return False
-        elif id(cls) not in _CLASSES and (cls is not np.ndarray or value.dtype.hasobject):
+        elif id(cls) not in CLASSES and (cls is not np.ndarray or value.dtype.hasobject):
             return False
     return True
 

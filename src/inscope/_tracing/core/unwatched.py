@@ -42,11 +42,11 @@ def call(function: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> _Res
         return function(*args, **kwargs)
     outer = _set_aside.watcher
     try:
-        sys.settrace(None)
         _set_aside.watcher = watcher
+        sys.settrace(None)
         return function(*args, **kwargs)
     finally:
-        _set_aside.watcher = outer
+        watcher, _set_aside.watcher = _set_aside.watcher, outer
         sys.settrace(watcher)
 
 
@@ -64,4 +64,10 @@ def watched(function: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> _
         sys.settrace(_set_aside.watcher)
         return function(*args, **kwargs)
     finally:
+        _set_aside.watcher = sys.gettrace()  # If the program has changed it, that must show.
         sys.settrace(None)
+
+
+def watching(function: Callable[..., _Result]) -> Callable[..., _Result]:
+    """`function` as a callback for code that runs with the watcher off."""
+    return functools.partial(watched, function)

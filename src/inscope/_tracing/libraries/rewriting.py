@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 import types
 from collections.abc import Callable
 from typing import Any
 
-from inscope._context import Node, current, refuse
+from inscope._context import Node, TraceLocal, current, refuse
 from inscope._rewrite import RewriteError
 from inscope._state import origins
 from inscope._state.origins import Origin
@@ -14,10 +15,16 @@ from inscope._tracing.containers import mappings
 from inscope._tracing.core import ops, switch, unwatched
 from inscope._tracing.reads import lifting
 
+_copies: TraceLocal[dict[int, tuple[tuple[Any, ...], types.FunctionType]]] = TraceLocal(dict)
+"""By the id of an old function, what its copy was made from, and the copy."""
+
 
 @unwatched.always
 def rewritten(function: Any) -> Callable[..., Any]:
     """A function with the same cells and globals, rewritten code, and defaults that are lifted."""
+    source, made = _copies.get().get(id(function), ((), None))
+    if made is not None and all(map(operator.is_, source, _source_of(function))):
+        return made
     try:
         code = code_for(function)
     except RewriteError as error:
@@ -29,7 +36,13 @@ def rewritten(function: Any) -> Callable[..., Any]:
     made = with_code(function, code)
     made.__defaults__, made.__kwdefaults__ = defaults, keyword_defaults
     current().lend(made, function)
+    if not keyword_defaults and current().paths.find(function) is not None:
+        _copies.get()[id(function)] = _source_of(function), made
     return made
+
+
+def _source_of(function: types.FunctionType) -> tuple[Any, ...]:
+    return function, function.__code__, function.__defaults__, function.__kwdefaults__
 
 
 def with_code(function: types.FunctionType, code: types.CodeType) -> types.FunctionType:

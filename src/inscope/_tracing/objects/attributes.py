@@ -189,7 +189,10 @@ def _is_of_core(cls: type) -> bool:
 
 
 def _is_added(owner: Any, name: str) -> bool:
-    """Whether `name` is a public attribute on an old object, as one that the user has put there."""
+    """Whether the user has put `name` there: on an old object, or as a property of its class."""
+    member = origins.lookup(type(owner), name)
+    if type(member) is property and origins.is_users_callable(member.fget):
+        return True
     is_old = current().paths.find(owner) is not None
     return is_old and not name.startswith("_") and name in getattr(owner, "__dict__", ())
 

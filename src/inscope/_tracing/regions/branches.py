@@ -16,7 +16,7 @@ from inscope._context import MISSING, PLAIN, TraceLocal, current, refuse
 from inscope._rewrite.operators import Scope
 from inscope._state.journal import Region
 from inscope._state.slots import Slot
-from inscope._tracing.core import exits, switch
+from inscope._tracing.core import closed, exits, switch, unwatched
 from inscope._tracing.core.trace import Unreachable
 from inscope._tracing.regions import carrying, reach
 from inscope._values import checks, choices, copying, parts, scalars
@@ -68,7 +68,9 @@ class Fork:
     def run(self, emit: Callable[[list[Callable[[], Any]]], Any]) -> Any:
         """`emit` builds the op from one function for each arm."""
         self.outer = graphs.default_graph()
-        output = emit([functools.partial(self._branch, arm) for arm in self.arms])
+        functions = [unwatched.watching(functools.partial(self._branch, a)) for a in self.arms]
+        # TensorFlow is given only flat tensors, unless it carries the results itself.
+        output = emit(functions) if self.is_raw else closed.call(functools.partial(emit, functions))
         own, leaves = output if self.has_leaves else (output, ())
         exits.after_regions([arm.region for arm in self.arms])
         remaining = iter(leaves)

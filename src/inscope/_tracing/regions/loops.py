@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from inscope._compat import graphs
 from inscope._context import Abort, TraceLocal, current, refuse
 from inscope._state.journal import Region
 from inscope._state.slots import Cell, Slot
-from inscope._tracing.core import exits, retries
+from inscope._tracing.core import closed, exits, retries, unwatched
 from inscope._tracing.reads import access, tensor_inputs
 from inscope._tracing.regions import carrying, reach, variables
 from inscope._tracing.regions.carried import Carried
@@ -109,15 +110,15 @@ class Loop:
         leaves = [leaf for item in self.carried.values() for leaf in item.entering(trips)]
         own_shapes = self.own_shapes or tf.nest.map_structure(lambda _: None, self.own)
         options = {"maximum_iterations": trips.most if graphs.in_xla() else None, **self.options}
+        build = functools.partial(
+            graphs.stock_while_loop,
+            unwatched.watching(self._condition),
+            unwatched.watching(self._body),
+        )
+        shapes = [*own_shapes, *(spec.shape for spec in self._specs())]
         enclosing.get().append(self)
         try:
-            output = graphs.stock_while_loop(
-                self._condition,
-                self._body,
-                [*self.own, *leaves],
-                [*own_shapes, *(spec.shape for spec in self._specs())],
-                **options,
-            )
+            output = closed.call(build, [*self.own, *leaves], shapes, **options)
         finally:
             enclosing.get().remove(self)
         exits.after_regions([self.body])
