@@ -40,7 +40,7 @@ def program_frames() -> Iterator[types.FrameType]:
 
 def is_users(frame: types.FrameType) -> bool:
     """Whether `frame` runs the user's code, rewritten."""
-    return _origin(frame) is Origin.USER and switch.is_rewritten(frame.f_code)
+    return switch.is_rewritten(frame.f_code) and _origin(frame) is Origin.USER
 
 
 def is_in_users_code() -> bool:

@@ -123,6 +123,11 @@ class Trace:
             self._sites[place] = sites.site_of(frame.f_code, frame.f_lineno, frame.f_lasti)
         return self._sites[place]
 
+    def line(self) -> Site | None:
+        """`site` without its columns, which take long to find."""
+        frame = sites.user_frame()
+        return sites.site_of(frame.f_code, frame.f_lineno) if frame else self.origin
+
     def site_to_blame(self, site: Site | None = None) -> Site | None:
         """`site`, or where the trace is, as a line that the user wrote and the library's below."""
         return sites.in_own_code(site, self.origin)

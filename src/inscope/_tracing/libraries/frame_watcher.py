@@ -122,19 +122,16 @@ def _classify(frame: types.FrameType) -> _Kind | None:
     origin = origins.module_origin(module)
     if switch.is_rewritten(code):
         return _Kind.REWRITTEN
-    if origin is not Origin.OURS and stubs.is_stub(code):
-        return None
     if code in host_state.VARIABLE_ACCESS:
         return _Kind.VARIABLE
     if origin is Origin.STANDARD:
         return _Kind.CONSTRUCTOR if code.co_name == "__init__" else None
-    if origin is Origin.LIBRARY:
-        is_stateful = str(module).partition(".")[0] in origins.STATEFUL_PACKAGES
-        if is_stateful and host_state.may_draw_from_numpy(code):
-            return _Kind.MAY_DRAW
-        return _Kind.STATEFUL if is_stateful else None
-    is_exempt = origins.is_trusted(code) or code.co_name in ("__del__", "__tf_tracing_type__")
-    if origin is not Origin.USER or is_exempt:
+    is_stateful = origin is Origin.LIBRARY and _package_of(module) in origins.STATEFUL_PACKAGES
+    if not (is_stateful or origin is Origin.USER) or stubs.is_stub(code):
+        return None
+    if is_stateful:
+        return _Kind.MAY_DRAW if host_state.may_draw_from_numpy(code) else _Kind.STATEFUL
+    if origins.is_trusted(code) or code.co_name in ("__del__", "__tf_tracing_type__"):
         return None
     is_generated = code.co_filename == "<string>" and (
         code.co_name in _GENERATED or frame.f_globals.get("_tuple_new") is tuple.__new__

@@ -56,7 +56,7 @@ def read(slot: Slot, key: Any = MISSING) -> Any:
     if is_named:
         _named.get()[slot.identity] = node
     if node.lifted is None:
-        read_sites.get()[slot.identity] = (node, trace.site())
+        read_sites.get()[slot.identity] = (node, trace.line())
     return lifting.lift_child(node, owner, slot.key)
 
 
@@ -76,7 +76,7 @@ def read_module(module: types.ModuleType, name: str) -> Any:
 def note_read(container: Any, node: Node) -> None:
     identity = Content(container).identity
     if identity not in read_sites.get():
-        read_sites.get()[identity] = (node, current().site())
+        read_sites.get()[identity] = (node, current().line())
 
 
 def _raw(kind: type[Slot], owner: Any, key: Any) -> Any:
