@@ -1,11 +1,12 @@
 """What `inscope.enable()` costs on other people's libraries, over plain `tf.function`.
 
-    TF_USE_LEGACY_KERAS=1 PYTHONPATH=DIR python benchmarks/libraries.py [PROGRAM...]
+    TF_USE_LEGACY_KERAS=1 PYTHONPATH=DIR python benchmarks/libraries.py [--rounds N] [PROGRAM...]
 
 `DIR` holds `tests/libraries/requirements.txt`. Each program of `tests/libraries/programs` runs with
 and without inscope in turns, in fresh processes. It prints the table of the manual.
 """
 
+import argparse
 import collections
 import importlib.metadata
 import multiprocessing
@@ -35,7 +36,6 @@ DISTRIBUTIONS = {
 }
 """By the start of a program's name, where its first word is not the library."""
 WARM_SECONDS = 0.3
-ROUNDS = 5
 
 
 def record_calls():
@@ -103,9 +103,9 @@ def medians(runs):
     return None if None in runs else [statistics.median(each) for each in zip(*runs, strict=True)]
 
 
-def row(path):
-    rounds = [[in_fresh_process(path, is_on) for is_on in (False, True)] for _ in range(ROUNDS)]
-    stock, ours = map(medians, zip(*rounds, strict=True))
+def row(path, rounds):
+    pairs = [[in_fresh_process(path, is_on) for is_on in (False, True)] for _ in range(rounds)]
+    stock, ours = map(medians, zip(*pairs, strict=True))
     if ours is None:
         return None  # It calls no compiled function eagerly.
     prefix = next((p for p in DISTRIBUTIONS if path.stem.startswith(p)), path.stem.split("_")[0])
@@ -118,15 +118,20 @@ def row(path):
     return library, importlib.metadata.version(library), use, outcome, *ratios
 
 
-def main(names):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--rounds", type=int, default=5, help="processes for each median")
+    parser.add_argument("programs", nargs="*")
+    options = parser.parse_args()
+    paths = [PROGRAMS / f"{name}.py" for name in options.programs]
     with inscope.enable():
         pass  # Importing is no part of a call, and plain TensorFlow has been imported too.
     print("| Library | Version | Use | Outcome | First call | All calls | Warm call |")
     print("|---|---|---|---|---:|---:|---:|")
-    for path in [PROGRAMS / f"{name}.py" for name in names] or sorted(PROGRAMS.glob("*.py")):
-        if cells := row(path):
+    for path in paths or sorted(PROGRAMS.glob("*.py")):
+        if cells := row(path, options.rounds):
             print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()
