@@ -89,14 +89,14 @@ def _misses(trace: Trace, steps: Sequence[Node | Guard]) -> list[Miss]:
 
 
 def _checked(source: SourceCode, trace: Trace, steps: Sequence[Node | Guard]) -> list[str]:
-    misses, lines = source.name_for(_misses(trace, steps)), []
-    for index, step in enumerate(steps):
+    misses, lines = _misses(trace, steps), []
+    for step, miss in zip(steps, misses, strict=True):
         expression = source.fill(step.template, step.operands)
         if type(step) is Node:
             lines.append(f"{step.name} = {expression}")
         else:
-            lines.append(f"if not ({expression}): return {misses}[{index}]")
-    failed = source.call(_miss_at_error, misses)
+            lines.append(f"if not ({expression}): return {source.name_for(miss)}")
+    failed = source.call(_miss_at_error, source.name_for(misses))
     return ["try:", *indented(lines or ["pass"]), "except Exception:", f"    return {failed}"]
 
 
