@@ -22,6 +22,7 @@ import tensorflow as tf
 
 from inscope._context import Guard, Node
 from inscope._dispatch import recovery
+from inscope._dispatch.fixed_reads import FixedReads
 from inscope._dispatch.source import SourceCode, indented
 from inscope._state.paths import Paths
 from inscope._tracing.core.trace import Trace
@@ -89,15 +90,23 @@ def _misses(trace: Trace, steps: Sequence[Node | Guard]) -> list[Miss]:
 
 
 def _checked(source: SourceCode, trace: Trace, steps: Sequence[Node | Guard]) -> list[str]:
-    misses, lines = _misses(trace, steps), []
-    for step, miss in zip(steps, misses, strict=True):
-        expression = source.fill(step.template, step.operands)
-        if type(step) is Node:
-            lines.append(f"{step.name} = {expression}")
-        else:
-            lines.append(f"if not ({expression}): return {source.name_for(miss)}")
-    failed = source.call(_miss_at_error, source.name_for(misses))
-    return ["try:", *indented(lines or ["pass"]), "except Exception:", f"    return {failed}"]
+    misses, fixed = _misses(trace, steps), FixedReads.among(steps)
+    source.namespace.update({node.name: value for node, value in fixed.constants.items()})
+    lines: dict[int, str] = {}
+    covered = set(fixed.places)
+    for place, step in enumerate(steps):
+        if place in covered:
+            if place == fixed.places[0]:
+                miss = f"{source.name_for(misses)}[{source.call(fixed.first_changed)}]"
+                lines[place] = f"if not {source.call(fixed.are_unchanged)}: return {miss}"
+        elif type(step) is Guard:
+            holds = source.fill(step.template, step.operands)
+            lines[place] = f"if not ({holds}): return {source.name_for(misses[place])}"
+        elif type(step) is Node and step not in fixed.constants:
+            lines[place] = f"{step.name} = {source.fill(step.template, step.operands)}"
+    failed = source.call(_miss_at_error, source.name_for([misses[place] for place in lines]))
+    body = indented(lines.values() or ["pass"])
+    return ["try:", *body, "except Exception:", f"    return {failed}"]
 
 
 def _miss_at_error(misses: list[Miss]) -> Miss:

@@ -166,6 +166,8 @@ def _choose(graph: tf.Graph) -> str:
         return ""
     if any(weight > 1 and _may_need_rewriting(op) for op, weight in weighted):
         return ""
+    if all(weight == 1 for _, weight in weighted) and any(_convolves(op) for op, _ in weighted):
+        return ""
     count = sum(weight for _, weight in weighted)
     elements = sum(weight * sum(map(_size, op.outputs)) for op, weight in weighted)
     outside_loops = sum(weight == 1 for _, weight in weighted)
@@ -212,6 +214,11 @@ def _may_need_rewriting(op: tf.Operation) -> bool:
     is_channels_first = "data_format" in attributes and attributes["data_format"].s[:2] == b"NC"
     is_rare_type = any(t.dtype == tf.bfloat16 or t.dtype.is_quantized for t in op.inputs)
     return is_channels_first or is_rare_type or "Backprop" in op.type
+
+
+def _convolves(op: tf.Operation) -> bool:
+    """However small, such an op costs more than scheduling does, and others can run beside it."""
+    return op.type.startswith(("Conv2D", "Conv3D", "DepthwiseConv2d"))  # type: ignore[no-any-return]
 
 
 def _size(tensor: tf.Tensor) -> int:

@@ -123,10 +123,11 @@ def keys(mapping: Any) -> list[Any]:
         written = [s for s in trace.journal.written() if s.owner is mapping]
         added = {s.key for s in written if trace.journal.original(s) is MISSING}
         original = trace.journal.original_keys(mapping)
-        before = [key for key in original if key not in added]
-        listing = list if type(mapping) is dict else keys_of
+        # As a tuple, so that the guard is found to be the same at each later read.
+        before = tuple(key for key in original if key not in added)
+        template = "tuple({0}) == {1}" if type(mapping) is dict else "tuple({2}({0})) == {1}"
         label = f"the keys of {node.label.rstrip('.')}"
-        trace.paths.guard("{0}({1}) == {2}", listing, node, before, label=label, on_quantity=True)
+        trace.paths.guard(template, node, before, keys_of, label=label, on_quantity=True)
     return keys_of(mapping)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import operator
 import types
 from typing import Any
 
@@ -24,6 +25,7 @@ _BY_VALUE = frozenset(map(id, (range, frozenset, tf.TensorShape, tf.TypeSpec, np
 _MODULE_BASES = {*tf.Module.__mro__}
 _CLOSED = {*PLAIN, type(MISSING), type, types.ModuleType, types.FunctionType, property}
 """The classes whose instances are lifted without running any code of the program's."""
+_FEWEST_SWITCHES = 4
 _BULK = 32
 """A constant table longer than this is guarded whole."""
 
@@ -159,6 +161,9 @@ def _structure(node: Node) -> Any:
     ):
         return stands_for((run,), node)
     paths.guard("len({0}) == {1}", node, len(items), label=f"the length of {node.label}")
+    if type(value) is tuple and not node.is_argument and _are_switches(items):
+        paths.guard("all(map({1}, {0}, {2}))", node, operator.is_, value, label=node.label)
+        return stands_for(value, node)
     template = "{0}[{1}]" if type(value) is tuple else "tuple.__getitem__({0}, {1})"
     lifted = [
         lift_child(paths.node(template, node, i, example=item, label=f"{node.label}[{i}]"), node, i)
@@ -167,6 +172,11 @@ def _structure(node: Node) -> Any:
     if all(a is b for a, b in zip(items, lifted, strict=True)):
         return stands_for(value, node) if items else value
     return stands_for(tuple.__new__(type(value), lifted), node)
+
+
+def _are_switches(items: list[Any]) -> bool:
+    """As the defaults of a long signature are. One guard serves for all of them."""
+    return len(items) >= _FEWEST_SWITCHES and all(v is None or type(v) is bool for v in items)
 
 
 def pin_table(node: Node, items: list[Any]) -> bool:
