@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from tensorflow.python.framework import ops
 from tensorflow.python.trackable import base, data_structures
 
 Trackable: Any = base.Trackable
@@ -11,6 +12,16 @@ ListWrapper: Any = data_structures.ListWrapper
 DictWrapper: Any = data_structures._DictWrapper
 TupleWrapper: Any = data_structures._TupleWrapper
 wrap = data_structures.wrap_or_unwrap
+
+
+def list_around(items: list[Any]) -> Any:
+    """`ListWrapper(items)`, but quick for tensors, of which there is nothing to track."""
+    if any(type(item) is not ops.EagerTensor for item in items):
+        return ListWrapper(items)
+    wrapper = ListWrapper([])
+    wrapper._storage = items
+    wrapper._update_snapshot()
+    return wrapper
 
 
 def list_storage(wrapper: Any) -> Any:

@@ -24,7 +24,8 @@ class FixedReads:
         """The index of each guard among the steps."""
         self.constants: dict[Node, Any] = {}
         """The nodes whose values are known if all the guards hold."""
-        self._columns: tuple[list[dict[str, Any]], list[str], list[Any]] = [], [], []
+        self._columns: tuple[list[Any], ...] = [], [], []
+        """The namespace, the name and the object of each."""
 
     @staticmethod
     def among(steps: Sequence[Node | Guard]) -> FixedReads:

@@ -32,6 +32,8 @@ class Wrapper:
     """`admit(wrapper, key, value)` tracks a value on its way in, and returns what to store."""
     resync: Callable[[Any, Any], None] | None = None
     """`resync(wrapper, appended)` follows a raw write. `appended` is None unless it only added."""
+    around: Callable[[Any], Any] | None = None
+    """Makes a wrapper of a plain container, if not by calling the class."""
 
 
 WRAPPERS: dict[type, Wrapper] = {}
@@ -148,7 +150,7 @@ def _slot_kinds(value: Any) -> list[tuple[Any, Any]]:
 
 
 def _wrap(cls: Any, children: Sequence[Any]) -> Any:
-    return cls(children[0])
+    return (WRAPPERS[cls].around or cls)(children[0])
 
 
 def _spread(cls: Any, children: Sequence[Any]) -> Any:

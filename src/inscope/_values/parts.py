@@ -18,7 +18,7 @@ from inscope._values.runs import Marker
 from inscope._values.standins import Deferred, Poison, is_stand_in
 
 containers.WRAPPERS[tracking.ListWrapper] = containers.Wrapper(
-    tracking.list_storage, tracking.track, tracking.resync_list
+    tracking.list_storage, tracking.track, tracking.resync_list, tracking.list_around
 )
 containers.WRAPPERS[tracking.DictWrapper] = containers.Wrapper(
     tracking.proxy_storage, tracking.track, tracking.resync_dict
