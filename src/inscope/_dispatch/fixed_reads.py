@@ -59,7 +59,7 @@ class FixedReads:
 
     def first_changed(self) -> int:
         """The place of a guard that fails, or the first if another thread has just mended it."""
-        for place, namespace, name, value in zip(self.places, *self._columns, strict=True):
+        for index, (namespace, name, value) in enumerate(zip(*self._columns, strict=True)):
             if dict.get(namespace, name, MISSING) is not value:
-                return place
+                return self.places[index]
         return self.places[0]
