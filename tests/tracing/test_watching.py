@@ -73,6 +73,19 @@ def test_a_property_that_the_program_has_put_on_a_class_is_traced(monkeypatch):
         assert_close(function(floats(1)), floats(scale.factor))
 
 
+def test_a_descriptor_that_the_program_has_put_on_a_class_is_traced(monkeypatch):
+    scale = Scale()
+
+    class Scaled:
+        def __get__(self, tensor, cls=None):
+            return self if tensor is None else tensor * scale.factor
+
+    monkeypatch.setattr(tf.Tensor, "scaled", Scaled(), raising=False)
+    function = compiled(lambda x: x.scaled)
+    for scale.factor in (2.0, 3.0, 4.0):
+        assert_close(function(floats(1)), floats(scale.factor))
+
+
 def test_the_body_of_a_tensor_loop_and_an_arm_are_watched():
     scale = Scale()
 

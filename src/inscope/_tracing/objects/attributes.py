@@ -189,9 +189,10 @@ def _is_of_core(cls: type) -> bool:
 
 
 def _is_added(owner: Any, name: str) -> bool:
-    """Whether the user has put `name` there: on an old object, or as a property of its class."""
+    """Whether the user has put `name` there: on an old object, or as a class's descriptor."""
     member = origins.lookup(type(owner), name)
-    if type(member) is property and origins.is_users_callable(member.fget):
+    getter = member.fget if type(member) is property else origins.lookup(type(member), "__get__")
+    if origins.is_users_callable(getter):
         return True
     is_old = current().paths.find(owner) is not None
     return is_old and not name.startswith("_") and name in getattr(owner, "__dict__", ())
